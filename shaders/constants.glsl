@@ -1,0 +1,26 @@
+// What the host tells trace.comp. src/shaders.rs has the same in Rust, and a test compares the two.
+
+layout(push_constant) uniform TraceConstants {
+    vec3 eye;
+    uint first_sample;  // the index of this dispatch's first sample
+    vec3 corner;        // from the eye to the picture's top left corner, one unit ahead
+    uint sample_count;  // samples to add to each pixel
+    vec3 right;         // one pixel to the right
+    uint samples_held;  // samples in the newest mean
+    vec3 down;          // one pixel down
+    uint seed;
+    uvec2 size;
+    uvec2 tile_origin;
+    uint depth;         // segments in a path, the camera's included
+    uint orthographic;
+    float lens_radius;
+    float focus_distance;
+} trace;
+
+// What a sample measures. Fixed when the pipeline is made, so the other cases cost nothing.
+const uint OUTPUT_RADIANCE = 0, OUTPUT_NORMAL = 1, OUTPUT_ALBEDO = 2, OUTPUT_RANDOM = 3;
+const uint OUTPUT_PICK = 4;  // the distance to the first surface, and its material's index plus one
+layout(constant_id = 0) const uint OUTPUT = OUTPUT_RADIANCE;
+
+const float PI = 3.14159265359;
+const float FAR = 3e38;

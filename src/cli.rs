@@ -1,0 +1,274 @@
+//! The command line, and the settings that it asks for.
+
+use crate::limits;
+use crate::output::Format;
+use crate::scene::Scene;
+use crate::settings::{Sampler, Settings, Spp, Tonemap, View};
+use anyhow::{Context, Result, ensure};
+use clap::{Args, Parser, Subcommand, ValueHint};
+use glam::DVec3;
+use std::path::PathBuf;
+
+const EXAMPLES: &str = "\
+Examples:
+  meanlight                                   watch noise melt into an image
+  meanlight --validate                        the same, checked by the validation layer
+  meanlight render -o spheres.png             no window
+
+Exit codes: 0 done, 1 failure, 2 usage, 3 validation messages";
+
+pub const DEFAULT_SIZE: [u32; 2] = [1280, 720];
+
+/// Marks an error as a mistake in the command line, which exits with 2.
+#[derive(Debug)]
+pub struct Usage;
+
+impl std::fmt::Display for Usage {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str("invalid arguments")
+    }
+}
+
+/// A progressive path tracer on raw Vulkan. With no command, it opens a window.
+#[derive(Parser)]
+#[command(name = "meanlight", version, after_help = EXAMPLES, args_conflicts_with_subcommands = true)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub window: WindowArgs,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Render to a file, with no window or display
+    Render(Box<RenderArgs>),
+    /// List the Vulkan devices
+    Devices,
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+pub struct WindowArgs {
+    /// Close the window at the frame limit
+    #[arg(long)]
+    pub exit: bool,
+    /// Start with the panel hidden (Tab shows it)
+    #[arg(long)]
+    pub no_panel: bool,
+    #[command(flatten)]
+    pub picture: PictureArgs,
+    #[command(flatten)]
+    pub device: DeviceArgs,
+}
+
+#[derive(Args)]
+pub struct RenderArgs {
+    /// Where to write: .png (sRGB) or .exr (linear floats)
+    #[arg(short, long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    pub output: PathBuf,
+    /// Print the run's figures as one line of JSON
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub picture: PictureArgs,
+    #[command(flatten)]
+    pub device: DeviceArgs,
+}
+
+#[derive(Args, Clone, Default)]
+#[command(next_help_heading = "Device")]
+pub struct DeviceArgs {
+    /// The device, by its index or part of its name [default: the fastest kind]
+    #[arg(long, value_name = "INDEX|NAME")]
+    pub device: Option<String>,
+    /// Check every call with the validation layer, synchronization included
+    #[arg(long)]
+    pub validate: bool,
+}
+
+#[derive(Args, Clone, Default)]
+#[command(next_help_heading = "Picture", allow_negative_numbers = true)]
+pub struct PictureArgs {
+    /// spheres [default: spheres]
+    #[arg(value_hint = ValueHint::FilePath, help_heading = "Arguments")]
+    pub scene: Option<PathBuf>,
+    /// Width and height in pixels [default: 1280x720]
+    #[arg(long, value_name = "WxH", value_parser = size)]
+    pub size: Option<[u32; 2]>,
+    /// Frames to trace [default: 256 for render, the sample limit in the window]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(limits::SAMPLES)))]
+    pub frames: Option<u32>,
+    /// Samples a pixel in each frame [default: 1 for render, auto in the window]
+    #[arg(long, value_name = "N|auto", value_parser = spp)]
+    pub spp: Option<Spp>,
+    /// Stop early once the relative RMS error is this low, such as 0.01
+    #[arg(long, value_name = "X", value_parser = positive)]
+    pub until_noise: Option<f32>,
+    /// Segments in a path, the camera's included [default: 3 for spheres, else 8]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(limits::DEPTH)))]
+    pub depth: Option<u32>,
+    /// Another seed gives other, independent noise
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u32,
+    /// Where the random numbers come from [default: sobol]
+    #[arg(long, ignore_case = true)]
+    pub sampler: Option<Sampler>,
+    /// Brighten by this many stops; not in EXR files
+    #[arg(long, value_name = "EV", value_parser = finite::<f32>)]
+    pub exposure: Option<f32>,
+    /// How bright light is fitted to the screen; not in EXR files [default: none for spheres, else neutral]
+    #[arg(long, ignore_case = true)]
+    pub tonemap: Option<Tonemap>,
+    /// What to show [default: mean]
+    #[arg(long, ignore_case = true)]
+    pub view: Option<View>,
+
+    /// Where the camera is
+    #[arg(long, value_name = "X,Y,Z", value_parser = point, allow_hyphen_values = true, help_heading = "Camera")]
+    pub eye: Option<DVec3>,
+    /// What it looks at
+    #[arg(long, value_name = "X,Y,Z", value_parser = point, allow_hyphen_values = true, help_heading = "Camera")]
+    pub target: Option<DVec3>,
+    /// Which way is up [default: 0,1,0]
+    #[arg(long, value_name = "X,Y,Z", value_parser = point, allow_hyphen_values = true, help_heading = "Camera")]
+    pub up: Option<DVec3>,
+    /// The vertical field of view
+    #[arg(long, value_name = "DEGREES", value_parser = finite::<f64>, help_heading = "Camera")]
+    pub fov: Option<f64>,
+    /// Use parallel rays that cover this height
+    #[arg(long, value_name = "HEIGHT", value_parser = finite::<f64>, conflicts_with = "fov", help_heading = "Camera")]
+    pub ortho: Option<f64>,
+    /// The lens's radius in scene units, for depth of field [default: 0]
+    #[arg(long, value_name = "RADIUS", value_parser = finite::<f64>, help_heading = "Camera")]
+    pub aperture: Option<f64>,
+    /// The distance that is in focus [default: the target's]
+    #[arg(long, value_name = "DISTANCE", value_parser = finite::<f64>, help_heading = "Camera")]
+    pub focus: Option<f64>,
+
+    /// A factor on the sky or environment [default: 1]
+    #[arg(long, value_name = "X", value_parser = strength, help_heading = "Scene")]
+    pub env_strength: Option<f32>,
+    /// Edit the scene, such as large.radius=0.4
+    #[arg(long, value_name = "PART.NAME=VALUE", help_heading = "Scene")]
+    pub set: Vec<String>,
+}
+
+impl PictureArgs {
+    /// Loads the scene and applies the flags to its defaults, which are those of `render`.
+    pub fn settings(&self) -> Result<Settings> {
+        let frames_by_spp = self.frames.zip(self.spp);
+        if let Some((frames, Spp::Fixed(spp))) = frames_by_spp {
+            check_samples(frames, spp)?;
+        }
+        let name = self.scene.as_deref().unwrap_or("spheres".as_ref());
+        ensure!(name == "spheres", "there is no scene {}", name.display());
+        self.apply_to(Scene::spheres()).context(Usage)
+    }
+
+    fn apply_to(&self, scene: Scene) -> Result<Settings> {
+        let mut settings = Settings::new(scene, self.size.unwrap_or(DEFAULT_SIZE));
+        let Settings { integral, look, schedule } = &mut settings;
+        for edit in &self.set {
+            integral.scene.set(edit).with_context(|| format!("--set {edit}"))?;
+        }
+        replace(integral.scene.sky_strength(), self.env_strength);
+        replace(&mut integral.depth, self.depth);
+        replace(&mut integral.sampler, self.sampler);
+        integral.seed = self.seed;
+
+        let camera = &mut integral.camera;
+        replace(&mut camera.eye, self.eye);
+        replace(&mut camera.target, self.target);
+        replace(&mut camera.up, self.up.or(self.eye.or(self.target).map(|_| DVec3::Y)));
+        replace(&mut camera.fov, self.fov);
+        replace(&mut camera.aperture, self.aperture);
+        camera.orthographic = self.ortho.or(camera.orthographic.filter(|_| self.fov.is_none()));
+        camera.focus = self.focus;
+
+        replace(&mut look.exposure, self.exposure);
+        replace(&mut look.tonemap, self.tonemap);
+        replace(&mut look.view, self.view);
+        replace(&mut schedule.frames, self.frames);
+        replace(&mut schedule.spp, self.spp);
+        schedule.until_noise = self.until_noise;
+        settings.check()?;
+        Ok(settings)
+    }
+}
+
+impl WindowArgs {
+    pub fn settings(&self) -> Result<Settings> {
+        let mut settings = self.picture.settings()?;
+        settings.schedule.frames = self.picture.frames.unwrap_or(limits::SAMPLES);
+        settings.schedule.spp = self.picture.spp.unwrap_or(Spp::Auto);
+        Ok(settings)
+    }
+}
+
+impl RenderArgs {
+    /// What can be refused without loading anything.
+    pub fn check(&self) -> Result<()> {
+        Format::of(&self.output).with_context(|| format!("-o {}", self.output.display())).context(Usage)?;
+        match self.picture.spp {
+            Some(Spp::Auto) => {
+                Err(anyhow::anyhow!("--spp auto is for the window; give render a number").context(Usage))
+            }
+            Some(Spp::Fixed(spp)) => check_samples(self.picture.frames.unwrap_or(256), spp),
+            None => Ok(()),
+        }
+    }
+}
+
+fn check_samples(frames: u32, spp: u32) -> Result<()> {
+    if u64::from(frames) * u64::from(spp) <= limits::SAMPLES.into() {
+        return Ok(());
+    }
+    Err(anyhow::anyhow!("--frames {frames} times --spp {spp} is past the limit of {} samples a pixel", limits::SAMPLES)
+        .context(Usage))
+}
+
+fn replace<T>(value: &mut T, given: Option<T>) {
+    if let Some(given) = given {
+        *value = given;
+    }
+}
+
+fn size(text: &str) -> Result<[u32; 2]> {
+    let sides: Vec<_> = text.split(['x', 'X', '×']).map(|side| side.trim().parse::<u64>()).collect();
+    let [Ok(width), Ok(height)] = sides[..] else { anyhow::bail!("expected WIDTHxHEIGHT, such as 1920x1080") };
+    let allowed = 1..=u64::from(limits::PICTURE_SIDE);
+    ensure!(
+        allowed.contains(&width) && allowed.contains(&height),
+        "the limit is 1 to {} pixels a side",
+        limits::PICTURE_SIDE
+    );
+    Ok([width as u32, height as u32])
+}
+
+fn spp(text: &str) -> Result<Spp> {
+    if text.eq_ignore_ascii_case("auto") {
+        return Ok(Spp::Auto);
+    }
+    let count = text.parse().ok().filter(|count| (1..=limits::SAMPLES).contains(count));
+    count.map(Spp::Fixed).with_context(|| format!("expected auto, or a whole number from 1 to {}", limits::SAMPLES))
+}
+
+fn finite<T: std::str::FromStr + Copy + Into<f64>>(text: &str) -> Result<T> {
+    text.trim().parse().ok().filter(|&number: &T| number.into().is_finite()).context("expected a number, such as 1.5")
+}
+
+fn positive(text: &str) -> Result<f32> {
+    finite(text).ok().filter(|&number| number > 0.0).context("expected a number above 0, such as 0.01")
+}
+
+fn strength(text: &str) -> Result<f32> {
+    finite(text).ok().filter(|number| (0.0..=1e9).contains(number)).context("expected a number from 0 to 1e9")
+}
+
+fn point(text: &str) -> Result<DVec3> {
+    let numbers: Vec<_> = text.split(',').map(|number| finite(number).ok()).collect();
+    let [Some(x), Some(y), Some(z)] = numbers[..] else { anyhow::bail!("expected three numbers, such as -1,2,3.5") };
+    Ok(DVec3::new(x, y, z))
+}

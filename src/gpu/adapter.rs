@@ -1,0 +1,179 @@
+//! Lists the physical devices and decides in which order to try them.
+
+use super::instance::{Instance, NO_DRIVER};
+use anyhow::{Context, Result, bail, ensure};
+use ash::vk;
+use std::fmt;
+
+/// A physical device, before it is opened.
+#[derive(Clone, Debug, Default)]
+pub struct Adapter {
+    pub index: usize,
+    pub name: String,
+    pub handle: vk::PhysicalDevice,
+    pub properties: vk::PhysicalDeviceProperties,
+    pub queue_families: Vec<vk::QueueFamilyProperties>,
+    /// Bytes in the largest device-local heap.
+    pub memory: u64,
+    /// Bytes in the largest single allocation.
+    pub largest_allocation: u64,
+}
+
+impl Adapter {
+    pub fn is_software(&self) -> bool {
+        self.properties.device_type == vk::PhysicalDeviceType::CPU
+    }
+
+    /// The queue families that can dispatch, blit and draw.
+    pub(super) fn capable_families(&self) -> impl Iterator<Item = u32> {
+        let needed = vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE;
+        (0..).zip(&self.queue_families).filter(move |(_, family)| family.queue_flags.contains(needed)).map(|(i, _)| i)
+    }
+
+    /// Why meanlight cannot run on this device, if it cannot.
+    pub fn shortcoming(&self) -> Option<&'static str> {
+        if self.properties.api_version < vk::API_VERSION_1_3 {
+            Some("its driver is older than Vulkan 1.3")
+        } else if self.capable_families().next().is_none() {
+            Some("it has no queue for both graphics and compute")
+        } else {
+            None
+        }
+    }
+
+    fn rank_and_kind(&self) -> (u8, &'static str) {
+        match self.properties.device_type {
+            vk::PhysicalDeviceType::DISCRETE_GPU => (0, "discrete GPU"),
+            vk::PhysicalDeviceType::INTEGRATED_GPU => (1, "integrated GPU"),
+            vk::PhysicalDeviceType::VIRTUAL_GPU => (2, "virtual GPU"),
+            vk::PhysicalDeviceType::CPU => (4, "software"),
+            _ => (3, "other"),
+        }
+    }
+}
+
+impl fmt::Display for Adapter {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let version = self.properties.api_version;
+        let (major, minor) = (vk::api_version_major(version), vk::api_version_minor(version));
+        let (kind, gib) = (self.rank_and_kind().1, self.memory as f64 / f64::from(1 << 30));
+        write!(out, "{}: {} ({kind}, Vulkan {major}.{minor}, {gib:.1} GiB)", self.index, self.name)?;
+        self.shortcoming().map_or(Ok(()), |reason| write!(out, ": unusable, {reason}"))
+    }
+}
+
+/// Every physical device, in the loader's order.
+pub fn adapters(instance: &Instance) -> Result<Vec<Adapter>> {
+    // SAFETY: a query on a live instance.
+    let handles = match unsafe { instance.raw.enumerate_physical_devices() } {
+        // What the loader answers when drivers are installed but none of them finds its hardware.
+        Err(vk::Result::ERROR_INITIALIZATION_FAILED) => Vec::new(),
+        other => other.context("cannot list the Vulkan devices")?,
+    };
+    ensure!(!handles.is_empty(), NO_DRIVER);
+    Ok(handles.into_iter().enumerate().map(|(index, handle)| describe(&instance.raw, index, handle)).collect())
+}
+
+fn describe(instance: &ash::Instance, index: usize, handle: vk::PhysicalDevice) -> Adapter {
+    // SAFETY: queries on a handle that this instance listed; the 1.1 query is made only of a 1.1 device.
+    unsafe {
+        let properties = instance.get_physical_device_properties(handle);
+        let mut limits = vk::PhysicalDeviceMaintenance3Properties::default();
+        if properties.api_version >= vk::API_VERSION_1_1 {
+            let mut chain = vk::PhysicalDeviceProperties2::default().push_next(&mut limits);
+            instance.get_physical_device_properties2(handle, &mut chain);
+        }
+        let memory = instance.get_physical_device_memory_properties(handle);
+        let heaps = memory.memory_heaps_as_slice().iter();
+        let local_heaps = heaps.filter(|heap| heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL));
+        Adapter {
+            index,
+            name: properties.device_name_as_c_str().unwrap_or_default().to_string_lossy().into_owned(),
+            handle,
+            properties,
+            queue_families: instance.get_physical_device_queue_family_properties(handle),
+            memory: local_heaps.map(|heap| heap.size).max().unwrap_or(0),
+            largest_allocation: limits.max_memory_allocation_size,
+        }
+    }
+}
+
+/// Tries `open` on the devices that `wish` (an index, or part of a name) allows, the fastest kind first.
+pub(super) fn open_first<T>(
+    all: &[Adapter],
+    wish: Option<&str>,
+    mut open: impl FnMut(&Adapter) -> Result<T>,
+) -> Result<T> {
+    let listing = || all.iter().map(|adapter| format!("\n  {adapter}")).collect::<String>();
+    let wished = |adapter: &&Adapter| match wish.map(|wish| (wish, wish.parse::<usize>())) {
+        None => true,
+        Some((_, Ok(index))) if index < all.len() => adapter.index == index,
+        // A single digit is a wrong index. "3080" is part of a name.
+        Some((name, number)) => {
+            !number.is_ok_and(|number| number < 100) && adapter.name.to_lowercase().contains(&name.to_lowercase())
+        }
+    };
+    let mut candidates: Vec<_> = all.iter().filter(wished).collect();
+    ensure!(!candidates.is_empty(), "no device matches --device {}. There are:{}", wish.unwrap_or(""), listing());
+    candidates.retain(|adapter| adapter.shortcoming().is_none());
+    candidates.sort_by_key(|adapter| adapter.rank_and_kind().0);
+
+    let Some((last, better)) = candidates.split_last() else {
+        bail!("no usable device; a newer driver may help. There are:{}", listing());
+    };
+    for adapter in better {
+        match open(adapter) {
+            Ok(opened) => return Ok(opened),
+            Err(error) => crate::note!("cannot use {}: {error:#}. Trying the next device.", adapter.name),
+        }
+    }
+    open(last).with_context(|| format!("cannot use {}", last.name))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use vk::PhysicalDeviceType as Kind;
+
+    fn machine() -> Vec<Adapter> {
+        let family = vk::QueueFamilyProperties {
+            queue_flags: vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE,
+            ..Default::default()
+        };
+        [
+            ("llvmpipe (LLVM 15)", Kind::CPU, vk::API_VERSION_1_3),
+            ("Old Card", Kind::DISCRETE_GPU, vk::API_VERSION_1_2),
+            ("Laptop Graphics", Kind::INTEGRATED_GPU, vk::API_VERSION_1_3),
+            ("Card 3080", Kind::DISCRETE_GPU, vk::API_VERSION_1_3),
+        ]
+        .into_iter()
+        .enumerate()
+        .map(|(index, (name, device_type, api_version))| Adapter {
+            index,
+            name: name.into(),
+            properties: vk::PhysicalDeviceProperties { device_type, api_version, ..Default::default() },
+            queue_families: vec![family],
+            ..Default::default()
+        })
+        .collect()
+    }
+
+    #[test]
+    fn a_failing_discrete_device_gives_way_to_the_integrated_one() {
+        let mut tried = Vec::new();
+        let chosen = open_first(&machine(), None, |adapter| {
+            tried.push(adapter.index);
+            ensure!(adapter.index != 3, "no swapchain");
+            Ok(adapter.index)
+        });
+        assert_eq!((chosen.unwrap(), tried), (2, vec![3, 2]));
+    }
+
+    #[test]
+    fn a_wish_is_an_index_or_part_of_a_name() {
+        let choose = |wish| open_first(&machine(), Some(wish), |adapter| Ok(adapter.index));
+        assert_eq!([choose("0").unwrap(), choose("LLVM").unwrap(), choose("3080").unwrap()], [0, 0, 3]);
+        assert!(choose("5").unwrap_err().to_string().contains("no device matches"));
+        assert!(choose("old").unwrap_err().to_string().contains("older than Vulkan 1.3"));
+    }
+}

@@ -1,0 +1,84 @@
+//! A command buffer with the fence that says when it is free again.
+
+use super::{Gpu, Owned};
+use anyhow::{Context, Result};
+use ash::vk;
+use std::sync::Arc;
+
+/// Submits take milliseconds. This long is for a software driver, which compiles inside the first one.
+pub const FENCE_TIMEOUT_NS: u64 = 180_000_000_000;
+
+/// One reusable command buffer. Dropping it waits for the device, so as a struct's first field it
+/// also protects the fields after it.
+pub struct Commands {
+    pub buffer: vk::CommandBuffer,
+    /// Signalled whenever the buffer is not in use, and so from the start.
+    pub fence: Owned<vk::Fence>,
+    _pool: Owned<vk::CommandPool>,
+}
+
+impl Commands {
+    pub fn new(gpu: &Arc<Gpu>, name: &str) -> Result<Self> {
+        let device = &gpu.vk.device;
+        let pool = vk::CommandPoolCreateInfo::default()
+            .queue_family_index(gpu.queue_family)
+            .flags(vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER);
+        let fence = vk::FenceCreateInfo::default().flags(vk::FenceCreateFlags::SIGNALED);
+        // SAFETY: valid create infos; the buffer is freed with its pool.
+        let commands = unsafe {
+            let pool = Owned::new(gpu, &format!("{name} pool"), device.create_command_pool(&pool, None))?;
+            let fence = Owned::new(gpu, &format!("{name} fence"), device.create_fence(&fence, None))?;
+            let info = vk::CommandBufferAllocateInfo::default().command_pool(*pool).command_buffer_count(1);
+            Self { buffer: device.allocate_command_buffers(&info)?[0], fence, _pool: pool }
+        };
+        gpu.set_name(commands.buffer, &format!("{name} commands"))?;
+        Ok(commands)
+    }
+
+    /// Records, submits and waits.
+    pub fn run_once(gpu: &Arc<Gpu>, name: &str, record: impl FnOnce(&ash::Device, vk::CommandBuffer)) -> Result<()> {
+        let commands = Self::new(gpu, name)?;
+        commands.submit(record)?;
+        commands.wait()
+    }
+
+    /// Waits for this buffer's last use, records it anew and submits it.
+    pub fn submit(&self, record: impl FnOnce(&ash::Device, vk::CommandBuffer)) -> Result<()> {
+        self.wait()?;
+        let gpu = &self.fence.gpu;
+        let device = &gpu.vk.device;
+        let begin = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
+        let buffers = [vk::CommandBufferSubmitInfo::default().command_buffer(self.buffer)];
+        // SAFETY: after the wait, neither the buffer nor the fence is in use.
+        unsafe {
+            device.begin_command_buffer(self.buffer, &begin)?;
+            record(device, self.buffer);
+            device.end_command_buffer(self.buffer)?;
+            device.reset_fences(&[*self.fence])?;
+            Ok(device.queue_submit2(
+                gpu.queue,
+                &[vk::SubmitInfo2::default().command_buffer_infos(&buffers)],
+                *self.fence,
+            )?)
+        }
+    }
+
+    pub fn wait(&self) -> Result<()> {
+        // SAFETY: the fence is alive.
+        unsafe { self.fence.gpu.vk.device.wait_for_fences(&[*self.fence], true, FENCE_TIMEOUT_NS) }
+            .context("waiting for the device")
+    }
+
+    pub fn is_done(&self) -> Result<bool> {
+        // SAFETY: the fence is alive.
+        Ok(unsafe { self.fence.gpu.vk.device.get_fence_status(*self.fence) }?)
+    }
+}
+
+impl Drop for Commands {
+    fn drop(&mut self) {
+        // Not the fence: after a failed submit it would never be signalled. A lost device counts as idle.
+        let _ = self.fence.gpu.wait_idle();
+        self.fence.gpu.forget_name(self.buffer);
+    }
+}

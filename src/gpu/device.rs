@@ -1,0 +1,175 @@
+//! The logical device, its one queue and its allocator.
+
+use super::adapter::{self, Adapter};
+use super::{Instance, Surface};
+use anyhow::{Context, Result};
+use ash::vk::Handle;
+use ash::{ext, khr, vk};
+use gpu_allocator::vulkan::{Allocator, AllocatorCreateDesc};
+use std::collections::HashMap;
+use std::ffi::{CStr, CString, c_void};
+use std::sync::{Arc, Mutex, MutexGuard};
+
+/// Tables of Vulkan's device functions. They are plain function pointers, so the lab can hand the
+/// frame tables of its own, the way a Vulkan layer would.
+#[derive(Clone)]
+pub struct Calls {
+    pub device: ash::Device,
+    pub swapchain: khr::swapchain::Device,
+    pub debug: ext::debug_utils::Device,
+}
+
+impl Calls {
+    fn new(instance: &Instance, device: ash::Device) -> Self {
+        Self {
+            swapchain: khr::swapchain::Device::new(&instance.raw, &device),
+            debug: ext::debug_utils::Device::new(&instance.raw, &device),
+            device,
+        }
+    }
+
+    /// Tables filled by `lookup`, which answers as `vkGetDeviceProcAddr` does.
+    ///
+    /// # Safety
+    /// Each answer must be null, or a function with the signature that Vulkan gives that name.
+    pub unsafe fn from_lookup(gpu: &Gpu, lookup: vk::PFN_vkGetDeviceProcAddr) -> Self {
+        let mut table = gpu.instance.raw.fp_v1_0().clone();
+        table.get_device_proc_addr = lookup;
+        let raw = &gpu.instance.raw;
+        let instance = ash::Instance::from_parts_1_3(raw.handle(), table, raw.fp_v1_1().clone(), raw.fp_v1_3().clone());
+        let handle = gpu.vk.device.handle();
+        // SAFETY: the caller vouches for `lookup`.
+        let device = unsafe {
+            ash::Device::load_with(
+                |name| lookup(handle, name.as_ptr()).map_or(std::ptr::null(), |f| f as *const c_void),
+                handle,
+            )
+        };
+        Self {
+            swapchain: khr::swapchain::Device::new(&instance, &device),
+            debug: ext::debug_utils::Device::new(&instance, &device),
+            device,
+        }
+    }
+}
+
+/// An open device. It has one queue, which only one thread may use at a time.
+pub struct Gpu {
+    pub vk: Calls,
+    pub queue: vk::Queue,
+    pub queue_family: u32,
+    pub adapter: Adapter,
+    allocator: Option<Mutex<Allocator>>,
+    names: Mutex<HashMap<u64, String>>,
+    pub instance: Arc<Instance>,
+}
+
+impl Gpu {
+    /// Opens the best device, or the one that `wish` names by index or by part of its name.
+    pub fn headless(instance: &Arc<Instance>, wish: Option<&str>) -> Result<Arc<Self>> {
+        adapter::open_first(&adapter::adapters(instance)?, wish, |adapter| Self::open(instance, adapter, None))
+    }
+
+    /// Opens the best device on which `set_up` succeeds: hybrid laptops advertise presenting that then fails.
+    pub fn presenting<T>(
+        surface: &Surface,
+        wish: Option<&str>,
+        mut set_up: impl FnMut(Arc<Self>) -> Result<T>,
+    ) -> Result<T> {
+        let instance = &surface.instance;
+        adapter::open_first(&adapter::adapters(instance)?, wish, |adapter| {
+            set_up(Self::open(instance, adapter, Some(surface))?)
+        })
+    }
+
+    fn open(instance: &Arc<Instance>, adapter: &Adapter, surface: Option<&Surface>) -> Result<Arc<Self>> {
+        let queue_family = match surface {
+            Some(surface) => surface.presenting_family(adapter)?,
+            None => adapter.capable_families().next().context("it has no suitable queue")?,
+        };
+        // SAFETY: a query on a handle that this instance listed.
+        let offered = unsafe { instance.raw.enumerate_device_extension_properties(adapter.handle) }?;
+        let offers = |name: &CStr| offered.iter().any(|offer| offer.extension_name_as_c_str() == Ok(name));
+        let extensions =
+            [surface.map(|_| khr::swapchain::NAME), Some(khr::portability_subset::NAME).filter(|name| offers(name))];
+        let extensions: Vec<_> = extensions.into_iter().flatten().map(CStr::as_ptr).collect();
+
+        // Vulkan 1.3 requires all three of every device.
+        let mut features_1_2 = vk::PhysicalDeviceVulkan12Features::default().buffer_device_address(true);
+        let mut features_1_3 =
+            vk::PhysicalDeviceVulkan13Features::default().synchronization2(true).dynamic_rendering(true);
+        let queues = [vk::DeviceQueueCreateInfo::default().queue_family_index(queue_family).queue_priorities(&[1.0])];
+        let info = vk::DeviceCreateInfo::default()
+            .queue_create_infos(&queues)
+            .enabled_extension_names(&extensions)
+            .push_next(&mut features_1_2)
+            .push_next(&mut features_1_3);
+        // SAFETY: `info` asks only for what the device has, and the queue is the one it asks for.
+        let (queue, device) = unsafe {
+            let device = instance.raw.create_device(adapter.handle, &info, None)?;
+            (device.get_device_queue(queue_family, 0), device)
+        };
+        let mut gpu = Self {
+            vk: Calls::new(instance, device),
+            queue,
+            queue_family,
+            adapter: adapter.clone(),
+            allocator: None,
+            names: Mutex::default(),
+            instance: instance.clone(),
+        };
+        gpu.allocator = Some(Mutex::new(Allocator::new(&AllocatorCreateDesc {
+            instance: instance.raw.clone(),
+            device: gpu.vk.device.clone(),
+            physical_device: adapter.handle,
+            debug_settings: Default::default(),
+            buffer_device_address: true,
+            allocation_sizes: gpu_allocator::AllocationSizes::new(32 << 20, 16 << 20),
+        })?));
+        Ok(Arc::new(gpu))
+    }
+
+    /// For the rare rebuilds: a resize, a new scene, the exit. A steady frame never calls it.
+    pub fn wait_idle(&self) -> Result<()> {
+        // SAFETY: only this thread is using the queue.
+        unsafe { self.vk.device.device_wait_idle() }.context("waiting for the device")
+    }
+
+    /// Gives an object the name that validation messages, RenderDoc and `meanlight explain` show.
+    pub fn set_name(&self, handle: impl Handle + Copy, name: &str) -> Result<()> {
+        self.names().insert(handle.as_raw(), name.to_owned());
+        let name = CString::new(name)?;
+        let info = vk::DebugUtilsObjectNameInfoEXT::default().object_handle(handle).object_name(&name);
+        // SAFETY: the handle belongs to this device.
+        Ok(unsafe { self.vk.debug.set_debug_utils_object_name(&info) }?)
+    }
+
+    pub fn name_of(&self, handle: impl Handle) -> String {
+        self.names().get(&handle.as_raw()).cloned().unwrap_or_default()
+    }
+
+    pub fn named<H: Handle>(&self, name: &str) -> Option<H> {
+        self.names().iter().find(|(_, known)| *known == name).map(|(&raw, _)| H::from_raw(raw))
+    }
+
+    pub(super) fn forget_name(&self, handle: impl Handle) {
+        self.names().remove(&handle.as_raw());
+    }
+
+    fn names(&self) -> MutexGuard<'_, HashMap<u64, String>> {
+        self.names.lock().expect("nothing panics while holding the names")
+    }
+
+    pub(super) fn allocator(&self) -> MutexGuard<'_, Allocator> {
+        self.allocator.as_ref().and_then(|allocator| allocator.lock().ok()).expect("an open device has an allocator")
+    }
+}
+
+impl Drop for Gpu {
+    fn drop(&mut self) {
+        // The allocator frees its memory through the device, so it goes first.
+        self.allocator = None;
+        // SAFETY: every object of the device holds an `Arc` of it, so all of them are gone.
+        unsafe { self.vk.device.destroy_device(None) };
+    }
+}

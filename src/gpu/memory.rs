@@ -1,0 +1,221 @@
+//! Buffers and images, with their memory from gpu-allocator.
+
+use super::{Commands, Gpu, Owned};
+use anyhow::{Context, Result, ensure};
+use ash::vk;
+use bytemuck::Pod;
+use gpu_allocator::MemoryLocation;
+use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme};
+use std::sync::Arc;
+
+/// All of an image with one mip level and one layer, as barriers and views name it.
+pub const WHOLE_IMAGE: vk::ImageSubresourceRange = vk::ImageSubresourceRange {
+    aspect_mask: vk::ImageAspectFlags::COLOR,
+    base_mip_level: 0,
+    level_count: 1,
+    base_array_layer: 0,
+    layer_count: 1,
+};
+
+/// The same, as copies and blits name it.
+pub const COLOR_LAYER: vk::ImageSubresourceLayers = vk::ImageSubresourceLayers {
+    aspect_mask: vk::ImageAspectFlags::COLOR,
+    mip_level: 0,
+    base_array_layer: 0,
+    layer_count: 1,
+};
+
+const STAGING_BYTES: usize = 32 << 20;
+
+impl Gpu {
+    /// Refuses, with the figures, something that cannot fit: `total` bytes, `largest` of them in one piece.
+    pub fn check_room(&self, what: &str, total: u64, largest: u64) -> Result<()> {
+        let mb = |bytes: u64| bytes.div_ceil(1_000_000);
+        let adapter = &self.adapter;
+        ensure!(
+            total <= adapter.memory,
+            "{what} needs {} MB of device memory, and {} has {} MB",
+            mb(total),
+            adapter.name,
+            mb(adapter.memory)
+        );
+        ensure!(
+            largest <= adapter.largest_allocation,
+            "{what} needs {} MB in one piece, and {} allows {} MB",
+            mb(largest),
+            adapter.name,
+            mb(adapter.largest_allocation)
+        );
+        Ok(())
+    }
+}
+
+struct Memory {
+    allocation: Allocation,
+    gpu: Arc<Gpu>,
+}
+
+impl Memory {
+    fn new(
+        gpu: &Arc<Gpu>,
+        name: &str,
+        needs: vk::MemoryRequirements,
+        location: MemoryLocation,
+        linear: bool,
+    ) -> Result<Self> {
+        gpu.check_room(name, needs.size, needs.size)?;
+        let allocation_scheme = AllocationScheme::GpuAllocatorManaged;
+        let request = AllocationCreateDesc { name, requirements: needs, location, linear, allocation_scheme };
+        let mut allocator = gpu.allocator();
+        let allocation = allocator.allocate(&request).with_context(|| {
+            let [needed, used, all] =
+                [needs.size, allocator.capacity(), gpu.adapter.memory].map(|bytes| bytes as f64 / 1e6);
+            format!("\"{name}\" needs {needed:.1} MB; meanlight holds {used:.0} MB of the device's {all:.0} MB")
+        })?;
+        Ok(Self { allocation, gpu: gpu.clone() })
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        // Freeing fails only for an allocation of another allocator.
+        let _ = self.gpu.allocator().free(std::mem::take(&mut self.allocation));
+    }
+}
+
+/// A buffer that shaders can reach through a descriptor or by its address.
+pub struct Buffer {
+    pub raw: Owned<vk::Buffer>,
+    pub size: usize,
+    memory: Memory,
+}
+
+impl Buffer {
+    /// In the device's own memory.
+    pub fn on_device(gpu: &Arc<Gpu>, name: &str, size: usize) -> Result<Self> {
+        Self::new(gpu, name, size, MemoryLocation::GpuOnly)
+    }
+
+    /// Zeroed, mapped and coherent, for the host to read and write.
+    pub fn mapped(gpu: &Arc<Gpu>, name: &str, size: usize) -> Result<Self> {
+        let mut buffer = Self::new(gpu, name, size, MemoryLocation::GpuToCpu)?;
+        buffer.bytes_mut().fill(0);
+        Ok(buffer)
+    }
+
+    /// In the device's own memory, holding `data`. It waits for the upload.
+    pub fn with_data<T: Pod>(gpu: &Arc<Gpu>, name: &str, data: &[T]) -> Result<Self> {
+        let bytes: &[u8] = bytemuck::cast_slice(data);
+        let buffer = Self::on_device(gpu, name, bytes.len())?;
+        let mut staging = Self::new(gpu, "staging buffer", bytes.len().min(STAGING_BYTES), MemoryLocation::GpuToCpu)?;
+        for (index, chunk) in bytes.chunks(STAGING_BYTES).enumerate() {
+            staging.bytes_mut()[..chunk.len()].copy_from_slice(chunk);
+            let region =
+                vk::BufferCopy { src_offset: 0, dst_offset: (index * STAGING_BYTES) as u64, size: chunk.len() as u64 };
+            // The fence tells the host that the copy is done; shaders still need its writes made visible.
+            let copied = [vk::BufferMemoryBarrier2::default()
+                .buffer(*buffer.raw)
+                .size(vk::WHOLE_SIZE)
+                .src_stage_mask(vk::PipelineStageFlags2::COPY)
+                .src_access_mask(vk::AccessFlags2::TRANSFER_WRITE)
+                .dst_stage_mask(vk::PipelineStageFlags2::COMPUTE_SHADER)
+                .dst_access_mask(vk::AccessFlags2::UNIFORM_READ | vk::AccessFlags2::SHADER_STORAGE_READ)];
+            // SAFETY: the region lies in both buffers, and they outlive the wait.
+            Commands::run_once(gpu, "upload", |device, cmd| unsafe {
+                device.cmd_copy_buffer(cmd, *staging.raw, *buffer.raw, &[region]);
+                device.cmd_pipeline_barrier2(cmd, &vk::DependencyInfo::default().buffer_memory_barriers(&copied));
+            })?;
+        }
+        Ok(buffer)
+    }
+
+    fn new(gpu: &Arc<Gpu>, name: &str, size: usize, location: MemoryLocation) -> Result<Self> {
+        use vk::BufferUsageFlags as Usage;
+        let usage = Usage::TRANSFER_SRC | Usage::TRANSFER_DST | Usage::STORAGE_BUFFER | Usage::UNIFORM_BUFFER;
+        let usage = usage | Usage::VERTEX_BUFFER | Usage::INDEX_BUFFER | Usage::SHADER_DEVICE_ADDRESS;
+        gpu.check_room(name, size as u64, size as u64)?;
+        // Vulkan has no empty buffers.
+        let info = vk::BufferCreateInfo::default().size(size.max(16) as u64).usage(usage);
+        let device = &gpu.vk.device;
+        // SAFETY: the memory is allocated to the buffer's own requirements, and lives as long as it does.
+        unsafe {
+            let raw = Owned::new(gpu, name, device.create_buffer(&info, None))?;
+            let mut needs = device.get_buffer_memory_requirements(*raw);
+            // A cache line, which is also more than any struct that is read by address asks for.
+            needs.alignment = needs.alignment.max(128);
+            let memory = Memory::new(gpu, name, needs, location, true)?;
+            device.bind_buffer_memory(*raw, memory.allocation.memory(), memory.allocation.offset())?;
+            Ok(Self { raw, size, memory })
+        }
+    }
+
+    pub fn address(&self) -> vk::DeviceAddress {
+        let info = vk::BufferDeviceAddressInfo::default().buffer(*self.raw);
+        // SAFETY: every buffer is made with the usage that this needs.
+        unsafe { self.raw.gpu.vk.device.get_buffer_device_address(&info) }
+    }
+
+    /// The contents of a mapped buffer. Wait first for the work that writes it.
+    pub fn contents<T: Pod>(&self) -> &[T] {
+        bytemuck::cast_slice(&self.memory.allocation.mapped_slice().expect("a mapped buffer")[..self.size])
+    }
+
+    /// The contents of a mapped buffer. Wait first for the work that uses it.
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        &mut self.memory.allocation.mapped_slice_mut().expect("a mapped buffer")[..self.size]
+    }
+}
+
+/// A 2D storage image that can also be copied and blitted. Its layout starts as `UNDEFINED`.
+pub struct Image {
+    pub view: Owned<vk::ImageView>,
+    pub raw: Owned<vk::Image>,
+    pub extent: vk::Extent2D,
+    _memory: Memory,
+}
+
+impl Image {
+    pub fn new(gpu: &Arc<Gpu>, name: &str, extent: vk::Extent2D, format: vk::Format) -> Result<Self> {
+        let limit = gpu.adapter.properties.limits.max_image_dimension2_d;
+        let vk::Extent2D { width, height } = extent;
+        ensure!(
+            (1..=limit).contains(&width) && (1..=limit).contains(&height),
+            "a picture of {width}x{height} is needed, and {} allows 1 to {limit} pixels a side",
+            gpu.adapter.name
+        );
+        let info = vk::ImageCreateInfo::default()
+            .image_type(vk::ImageType::TYPE_2D)
+            .format(format)
+            .extent(extent.into())
+            .mip_levels(1)
+            .array_layers(1)
+            .samples(vk::SampleCountFlags::TYPE_1)
+            .usage(
+                vk::ImageUsageFlags::STORAGE | vk::ImageUsageFlags::TRANSFER_SRC | vk::ImageUsageFlags::TRANSFER_DST,
+            );
+        let device = &gpu.vk.device;
+        // SAFETY: the memory is allocated to the image's own requirements, and lives as long as it does.
+        unsafe {
+            let raw = Owned::new(gpu, name, device.create_image(&info, None))?;
+            let memory =
+                Memory::new(gpu, name, device.get_image_memory_requirements(*raw), MemoryLocation::GpuOnly, false)?;
+            device.bind_image_memory(*raw, memory.allocation.memory(), memory.allocation.offset())?;
+            Ok(Self { view: view_of(gpu, name, *raw, format)?, raw, extent, _memory: memory })
+        }
+    }
+}
+
+pub(super) fn view_of(
+    gpu: &Arc<Gpu>,
+    name: &str,
+    image: vk::Image,
+    format: vk::Format,
+) -> Result<Owned<vk::ImageView>> {
+    let info = vk::ImageViewCreateInfo::default()
+        .image(image)
+        .view_type(vk::ImageViewType::TYPE_2D)
+        .format(format)
+        .subresource_range(WHOLE_IMAGE);
+    // SAFETY: both callers pass a live image with its own format.
+    Owned::new(gpu, &format!("view of {name}"), unsafe { gpu.vk.device.create_image_view(&info, None) })
+}

@@ -1,0 +1,90 @@
+//! Chooses the job, and turns its result into an exit code.
+
+use anyhow::Result;
+use ash::vk;
+use clap::{CommandFactory, Parser};
+use meanlight::cli::{Cli, Command, RenderArgs, Usage};
+use meanlight::gpu::{self, Gpu, Instance, ValidationLog};
+use meanlight::{Renderer, headless, note, output, viewer};
+use std::io::{self, Write};
+use std::process::ExitCode;
+use std::sync::Arc;
+
+const FAILURE: u8 = 1;
+const USAGE: u8 = 2;
+const VALIDATION_MESSAGES: u8 = 3;
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let log = ValidationLog::printing();
+    let result = run(cli, &log);
+    if let Err(error) = &result {
+        report(error);
+    }
+    // By now the device is gone, so the count includes anything that leaked.
+    if log.was_used() {
+        note!("{} validation {}", log.count(), if log.count() == 1 { "message" } else { "messages" });
+    }
+    ExitCode::from(match result {
+        Err(error) if is_closed_pipe(&error) => 0,
+        Err(error) if error.is::<Usage>() => USAGE,
+        Err(_) => FAILURE,
+        Ok(0) if log.count() > 0 => VALIDATION_MESSAGES,
+        Ok(code) => code,
+    })
+}
+
+fn run(cli: Cli, log: &Arc<ValidationLog>) -> Result<u8> {
+    let mut out = io::stdout();
+    match cli.command {
+        None => viewer::run(&cli.window, log)?,
+        Some(Command::Render(arguments)) => return render(&arguments, log),
+        Some(Command::Devices) => {
+            for adapter in gpu::adapters(&*Instance::new(None)?)? {
+                writeln!(out, "{adapter}")?;
+            }
+        }
+        Some(Command::Completions { shell }) => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "meanlight", &mut script);
+            out.write_all(&script)?;
+        }
+    }
+    Ok(0)
+}
+
+fn render(arguments: &RenderArgs, log: &Arc<ValidationLog>) -> Result<u8> {
+    arguments.check()?;
+    output::check_writable(&arguments.output)?;
+    let settings = arguments.picture.settings()?;
+    let instance = Instance::new(arguments.device.validate.then(|| log.clone()))?;
+    let mut renderer = Renderer::new(&Gpu::headless(&instance, arguments.device.device.as_deref())?, settings)?;
+    let report = headless::render(&mut renderer, &arguments.output)?;
+    if arguments.json {
+        writeln!(io::stdout(), "{}", serde_json::to_string(&report)?)?;
+    }
+    Ok(0)
+}
+
+/// As with `meanlight devices | head -1`: the reader has all it wants.
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}
+
+fn report(error: &anyhow::Error) {
+    if is_closed_pipe(error) {
+        return;
+    }
+    note!("meanlight: {error:#}");
+    let advice = match error.downcast_ref::<vk::Result>().copied() {
+        Some(vk::Result::ERROR_DEVICE_LOST | vk::Result::TIMEOUT) => {
+            "The device was lost or has stopped answering. Close other programs that use it, update its driver, or try another --device."
+        }
+        Some(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY | vk::Result::ERROR_OUT_OF_HOST_MEMORY) => {
+            "Memory ran out. Close other programs, or try a smaller --size or scene."
+        }
+        Some(vk::Result::ERROR_SURFACE_LOST_KHR) => "The window was lost. `meanlight render` needs none.",
+        _ => return,
+    };
+    note!("{advice}");
+}

@@ -1,0 +1,102 @@
+//! Sizes submits by measured time, so that none comes near a driver's watchdog or holds up the window.
+
+use crate::gpu::{Adapter, Lap};
+use ash::vk::PhysicalDeviceType;
+use std::collections::VecDeque;
+
+/// A submit over the slowest part of the picture may take this many times the target.
+const WORST_CASE: f64 = 2.5;
+
+pub struct Pacer {
+    /// The seconds that a submit should take.
+    pub target: f64,
+    /// No budget is larger than this.
+    pub cap: u64,
+    first_budget: u64,
+    budget: u64,
+    /// The latest laps, just enough of them to cover the picture once.
+    laps: VecDeque<Lap>,
+    laps_to_skip: usize,
+}
+
+impl Pacer {
+    pub fn new(adapter: &Adapter) -> Self {
+        // What the slowest device of each kind traces of a heavy scene in well under a second.
+        let first_budget = match adapter.properties.device_type {
+            PhysicalDeviceType::DISCRETE_GPU => 1 << 22,
+            PhysicalDeviceType::CPU => 1 << 13,
+            _ => 1 << 17,
+        };
+        Self { target: 0.03, cap: u64::MAX, first_budget, budget: first_budget, laps: VecDeque::new(), laps_to_skip: 1 }
+    }
+
+    /// The paths that the next submit may trace.
+    pub fn budget(&self) -> u64 {
+        self.budget.min(self.cap)
+    }
+
+    /// Starts small again, for work that may cost anything. Laps still in flight say nothing of it,
+    /// nor does its own first one, in which a software driver compiles the shader.
+    pub fn forget(&mut self) {
+        self.budget = self.first_budget;
+        self.laps.clear();
+        self.laps_to_skip = 3;
+    }
+
+    /// Takes in a finished submit. `whole` is the number of paths that cover the picture once.
+    pub fn observe(&mut self, lap: Lap, whole: u64) {
+        if self.laps_to_skip > 0 {
+            self.laps_to_skip -= 1;
+            return;
+        }
+        // A scrap of work measures the device's latency and not its speed.
+        if lap.work < self.budget / 8 && lap.seconds < self.target / 8.0 {
+            return;
+        }
+        self.laps.push_back(lap);
+        let mut work: u64 = self.laps.iter().map(|lap| lap.work).sum();
+        while self.laps.len() > 1 && work - self.laps[0].work >= whole {
+            work -= self.laps.pop_front().map_or(0, |lap| lap.work);
+        }
+
+        let mean_cost = self.laps.iter().map(|lap| lap.seconds).sum::<f64>() / work as f64;
+        let worst_cost = self.laps.iter().map(|lap| lap.seconds / lap.work as f64).fold(0.0, f64::max);
+        let fitting = (self.target / mean_cost.max(worst_cost / WORST_CASE)) as u64;
+        // Until the whole picture has been seen, the cheap part so far may have been just its sky.
+        let cautious = if work < whole { (whole / 32).max(self.first_budget) } else { u64::MAX };
+        self.budget = fitting.min(cautious).min(8 * self.budget).max(self.first_budget / 32);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The seconds of each submit on a device whose cost for a path depends on the place in the picture.
+    fn submits(whole: u64, cost: impl Fn(u64) -> f64) -> Vec<f64> {
+        let (mut pacer, mut done) = (Pacer::new(&Adapter::default()), 0);
+        let mut submit = || {
+            let work = pacer.budget();
+            let seconds = (done..done + work).step_by(64).map(|path| 64.0 * cost(path % whole)).sum();
+            pacer.observe(Lap { work, seconds }, whole);
+            done += work;
+            seconds
+        };
+        (0..400).map(|_| submit()).collect()
+    }
+
+    #[test]
+    fn even_work_settles_on_the_target() {
+        for cost in [1e-8, 1e-6] {
+            let last = *submits(1 << 20, |_| cost).last().unwrap();
+            assert!((0.028..0.032).contains(&last), "{last}");
+        }
+    }
+
+    #[test]
+    fn a_cheap_sky_does_not_lead_to_a_long_submit_on_the_ground() {
+        let whole = 3840 * 2160;
+        let seconds = submits(whole, |path| if path < whole * 2 / 3 { 2e-9 } else { 1e-6 });
+        assert!(seconds.iter().all(|&seconds| seconds < 0.3), "{seconds:?}");
+    }
+}

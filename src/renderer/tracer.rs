@@ -1,0 +1,92 @@
+//! The scene on the device, and the pipelines that trace it.
+
+use crate::accumulation;
+use crate::gpu::{Binding, Buffer, DescriptorSet, Gpu, Pipeline, Resource};
+use crate::scene::Scene;
+use crate::settings::{Integral, Sampler};
+use crate::shaders::{FrameShaders, Output, TraceConstants};
+use anyhow::Result;
+use ash::vk;
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::sync::Arc;
+
+/// The shader and the specialization constants after the first, which is the output.
+#[derive(Clone, PartialEq)]
+struct Variant {
+    spirv: &'static [u8],
+    constants: Vec<u32>,
+}
+
+pub struct Tracer {
+    set: DescriptorSet,
+    _uniforms: Buffer,
+    variant: Variant,
+    pipelines: HashMap<Output, Rc<Pipeline>>,
+    gpu: Arc<Gpu>,
+}
+
+impl Tracer {
+    /// Uploads the scene. Whatever has not changed since `previous` is shared with it.
+    pub fn new(gpu: &Arc<Gpu>, shaders: &FrameShaders, integral: &Integral, previous: Option<&Self>) -> Result<Self> {
+        let constants = switches(integral).map(u32::from).to_vec();
+        let (uniforms, spirv) = match &integral.scene {
+            Scene::Spheres(spheres) => (Buffer::with_data(gpu, "scene", &[*spheres])?, shaders.trace_spheres),
+        };
+        let variant = Variant { spirv, constants };
+        let mut tracer = Self {
+            set: DescriptorSet::new(gpu, "scene set", &[Resource::UniformBuffer(&uniforms)])?,
+            _uniforms: uniforms,
+            pipelines: previous
+                .filter(|old| old.variant == variant)
+                .map(|old| old.pipelines.clone())
+                .unwrap_or_default(),
+            variant,
+            gpu: gpu.clone(),
+        };
+        tracer.prepare(Output::Radiance)?;
+        Ok(tracer)
+    }
+
+    /// Whether a tracer made for one integral can trace the other.
+    pub fn serves_both(one: &Integral, other: &Integral) -> bool {
+        one.scene == other.scene && switches(one) == switches(other)
+    }
+
+    /// Makes the pipeline for an output, unless it exists.
+    pub fn prepare(&mut self, output: Output) -> Result<()> {
+        if !self.pipelines.contains_key(&output) {
+            let sets = [accumulation::BINDINGS, &[Binding::UNIFORM_BUFFER]];
+            let constants = [&[output as u32], &self.variant.constants[..]].concat();
+            let pipeline =
+                Pipeline::compute::<TraceConstants>(&self.gpu, "trace", self.variant.spirv, &sets, &constants)?;
+            self.pipelines.insert(output, Rc::new(pipeline));
+        }
+        Ok(())
+    }
+
+    /// The pipeline for an output that has been prepared.
+    pub fn pipeline(&self, output: Output) -> &Pipeline {
+        &self.pipelines[&output]
+    }
+
+    pub fn scene_set(&self) -> vk::DescriptorSet {
+        self.set.raw
+    }
+
+    /// Whether a path costs about the same in both.
+    pub fn costs_like(&self, other: &Self) -> bool {
+        self.variant == other.variant
+    }
+
+    /// Lavapipe silently ends an invocation's loops after 65,535 turns in all, so invocations stay short.
+    pub fn most_samples_a_dispatch(&self) -> u32 {
+        64
+    }
+}
+
+/// `SOBOL` and `PINHOLE`. Only beside the spheres' short paths does the camera cost enough to matter.
+fn switches(Integral { scene, camera, sampler, .. }: &Integral) -> [bool; 2] {
+    let pinhole = camera.orthographic.is_none() && camera.aperture == 0.0;
+    [*sampler == Sampler::Sobol, pinhole && matches!(scene, Scene::Spheres(_))]
+}

@@ -1,0 +1,203 @@
+//! The camera and its moves. It is kept in doubles, so that a scene far from the origin stays sharp.
+
+use crate::limits;
+use anyhow::{Result, ensure};
+use glam::{DQuat, DVec2, DVec3};
+
+/// An axis-aligned box.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Bounds {
+    pub min: DVec3,
+    pub max: DVec3,
+}
+
+impl Bounds {
+    /// The box around the points, or a unit one if there are none.
+    pub fn around(points: impl IntoIterator<Item = DVec3>) -> Self {
+        let boxes = points.into_iter().map(|point| Self { min: point, max: point });
+        let merged = boxes.reduce(|a, b| Self { min: a.min.min(b.min), max: a.max.max(b.max) });
+        merged.unwrap_or(Self { min: DVec3::splat(-0.5), max: DVec3::splat(0.5) })
+    }
+
+    pub fn centre(&self) -> DVec3 {
+        self.min.midpoint(self.max)
+    }
+
+    pub fn radius(&self) -> f64 {
+        0.5 * self.min.distance(self.max)
+    }
+
+    pub fn corners(&self) -> [DVec3; 8] {
+        std::array::from_fn(|i| DVec3::select(glam::BVec3::new(i & 1 > 0, i & 2 > 0, i & 4 > 0), self.max, self.min))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Camera {
+    pub eye: DVec3,
+    /// The point in the middle of the picture, around which the camera orbits.
+    pub target: DVec3,
+    pub up: DVec3,
+    /// The vertical field of view in degrees.
+    pub fov: f64,
+    /// The height that an orthographic camera sees. `None` for perspective.
+    pub orthographic: Option<f64>,
+    /// The lens's radius in scene units. Zero is a pinhole.
+    pub aperture: f64,
+    /// The distance of the plane in focus. `None` for the target's.
+    pub focus: Option<f64>,
+}
+
+/// The picture's rectangle one unit ahead of the eye, or through the eye for an orthographic camera.
+#[derive(Clone, Copy, Debug)]
+pub struct Film {
+    /// From the eye to the top left corner.
+    pub corner: DVec3,
+    /// One pixel to the right.
+    pub right: DVec3,
+    /// One pixel down.
+    pub down: DVec3,
+}
+
+impl Camera {
+    pub fn looking_at(eye: DVec3, target: DVec3, fov: f64) -> Self {
+        Self { eye, target, up: DVec3::Y, fov, orthographic: None, aperture: 0.0, focus: None }
+    }
+
+    pub fn check(&self) -> Result<()> {
+        let near = |point: DVec3| point.is_finite() && point.abs().max_element() <= 1e3 * limits::COORDINATE;
+        let positive = |length: f64| length > 0.0 && length <= 1e3 * limits::COORDINATE;
+        ensure!(near(self.eye) && near(self.target), "the camera is too far from the origin");
+        ensure!(self.distance() > 0.0, "the camera's eye and target are the same point");
+        ensure!(self.up.try_normalize().is_some(), "the camera's up direction has no length");
+        ensure!(self.fov > 0.0 && self.fov < 180.0, "the field of view must be between 0 and 180 degrees");
+        ensure!(self.orthographic.is_none_or(positive), "the orthographic height must be above 0");
+        ensure!(self.aperture == 0.0 || positive(self.aperture), "the aperture must be 0 or above");
+        ensure!(self.focus.is_none_or(positive), "the focus distance must be above 0");
+        Ok(())
+    }
+
+    pub fn distance(&self) -> f64 {
+        self.eye.distance(self.target)
+    }
+
+    pub fn focus_distance(&self) -> f64 {
+        self.focus.unwrap_or(self.distance())
+    }
+
+    /// Right, up and forward, as unit vectors.
+    pub fn axes(&self) -> [DVec3; 3] {
+        let forward = (self.target - self.eye).normalize();
+        let up = self.up.normalize();
+        // Looking straight along `up` leaves the roll open. From above, -Z is then up, as on a map.
+        let sideways = [up, DVec3::NEG_Z, DVec3::Y].map(|up| forward.cross(up));
+        let right = sideways.into_iter().find(|right| right.length() > 1e-9).unwrap_or(DVec3::X).normalize();
+        [right, right.cross(forward), forward]
+    }
+
+    /// The height of what is seen at a distance.
+    fn height_at(&self, distance: f64) -> f64 {
+        self.orthographic.unwrap_or(2.0 * distance * (0.5 * self.fov).to_radians().tan())
+    }
+
+    pub fn film(&self, size: [u32; 2]) -> Film {
+        let ([right, up, forward], [width, height]) = (self.axes(), size.map(f64::from));
+        let pixel = self.height_at(1.0) / height;
+        let centre = if self.orthographic.is_some() { DVec3::ZERO } else { forward };
+        Film { corner: centre + 0.5 * pixel * (height * up - width * right), right: pixel * right, down: -pixel * up }
+    }
+
+    /// A pinhole camera whose centre is this position of the picture, in pixels.
+    pub fn aimed_at(&self, position: DVec2, size: [u32; 2]) -> Self {
+        let film = self.film(size);
+        let offset = film.corner + position.x * film.right + position.y * film.down;
+        let (eye, target) = match self.orthographic {
+            Some(_) => (self.eye + offset, self.target + offset),
+            None => (self.eye, self.eye + offset * self.distance()),
+        };
+        Self { eye, target, aperture: 0.0, ..*self }
+    }
+
+    /// Turns around the target, by radians to the right and up. It stops short of the poles.
+    pub fn orbit(&mut self, angles: DVec2) {
+        let [right, _, forward] = self.axes();
+        let pitch = forward.y.clamp(-1.0, 1.0).asin();
+        let change = (pitch + angles.y).clamp(pitch.min(-1.55), pitch.max(1.55)) - pitch;
+        let turn = DQuat::from_rotation_y(-angles.x) * DQuat::from_axis_angle(right, change);
+        self.eye = self.target + turn * (self.eye - self.target);
+        self.up = DVec3::Y;
+    }
+
+    /// Slides so that the target's plane moves right and down by this share of the picture's height.
+    pub fn pan(&mut self, shares: DVec2) {
+        self.fly(DVec3::new(-shares.x, shares.y, 0.0) * self.height_at(self.distance()));
+    }
+
+    /// Multiplies the distance to the target, within sensible bounds for a scene of this radius.
+    pub fn dolly(&mut self, factor: f64, scene_radius: f64) {
+        let scaled =
+            |length: f64| (length * factor).clamp(length.min(1e-4 * scene_radius), length.max(100.0 * scene_radius));
+        match &mut self.orthographic {
+            Some(height) => *height = scaled(*height),
+            None => self.eye = self.target - self.axes()[2] * scaled(self.distance()),
+        }
+    }
+
+    /// Moves eye and target by an offset to the right, up and forward.
+    pub fn fly(&mut self, offset: DVec3) {
+        let [right, up, forward] = self.axes();
+        let offset = offset.x * right + offset.y * up + offset.z * forward;
+        self.eye += offset;
+        self.target += offset;
+    }
+
+    /// Keeps the direction, and moves until the box just fits in the picture.
+    pub fn frame(&mut self, bounds: &Bounds, size: [u32; 2]) {
+        const MARGIN: f64 = 1.08;
+        let ([right, up, forward], aspect) = (self.axes(), f64::from(size[0]) / f64::from(size[1]));
+        let corners = bounds.corners().map(|corner| corner - bounds.centre());
+        let height_for = |corner: DVec3| 2.0 * MARGIN * corner.dot(up).abs().max(corner.dot(right).abs() / aspect);
+        let most = |needs: [f64; 8]| needs.into_iter().fold(1e-3 * bounds.radius(), f64::max);
+        let distance = if self.orthographic.is_some() {
+            self.orthographic = Some(most(corners.map(height_for)));
+            2.0 * bounds.radius()
+        } else {
+            most(corners.map(|corner| height_for(corner) / self.height_at(1.0) - corner.dot(forward)))
+        };
+        self.target = bounds.centre();
+        self.eye = self.target - distance * forward;
+        self.focus = None;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn framing_puts_every_corner_in_the_picture_and_wastes_little() {
+        let bounds = Bounds { min: DVec3::new(1e4, 0.0, -3.0), max: DVec3::new(1e4 + 8.0, 1.0, 3.0) };
+        for size in [[1600, 900], [300, 900]] {
+            let mut camera = Camera::looking_at(DVec3::new(1.0, 0.5, 1.0), DVec3::ZERO, 40.0);
+            camera.frame(&bounds, size);
+            let ([right, up, forward], aspect) = (camera.axes(), f64::from(size[0]) / f64::from(size[1]));
+            let reach = bounds.corners().map(|corner| {
+                let to = corner - camera.eye;
+                (to.dot(right).abs() / aspect).max(to.dot(up).abs()) / (0.5 * camera.height_at(to.dot(forward)))
+            });
+            assert!((0.9..1.0).contains(&reach.into_iter().fold(0.0, f64::max)), "{reach:?}");
+        }
+    }
+
+    #[test]
+    fn orbiting_keeps_the_distance_and_never_tips_over() {
+        let mut camera = Camera::looking_at(DVec3::Z * 2.0, DVec3::ZERO, 40.0);
+        (0..100).for_each(|_| camera.orbit(DVec2::new(0.0, -0.1)));
+        assert!((camera.distance() - 2.0).abs() < 1e-9 && camera.eye.y > 1.99 && camera.eye.z > 0.0);
+    }
+
+    #[test]
+    fn looking_straight_down_has_finite_axes() {
+        assert_eq!(Camera::looking_at(DVec3::Y, DVec3::ZERO, 40.0).axes(), [DVec3::X, DVec3::NEG_Z, DVec3::NEG_Y]);
+    }
+}

@@ -1,0 +1,112 @@
+//! The values of a scene that can be edited. The panel, `--set` and "Copy command" all use this one list.
+
+use super::Scene;
+use anyhow::{Context, Result, ensure};
+use std::ops::RangeInclusive;
+use std::slice::from_mut;
+
+/// One editable value of a part of the scene.
+pub struct Dial<'a> {
+    pub name: &'static str,
+    pub kind: DialKind,
+    pub values: &'a mut [f32],
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum DialKind {
+    /// Three linear values from 0 to 1.
+    Colour,
+    Position,
+    Between(f32, f32),
+}
+
+impl DialKind {
+    pub fn range(self) -> RangeInclusive<f32> {
+        match self {
+            Self::Colour => 0.0..=1.0,
+            Self::Position => -100.0..=100.0,
+            Self::Between(least, most) => least..=most,
+        }
+    }
+}
+
+fn dial<'a>(name: &'static str, kind: DialKind, values: &'a mut [f32]) -> Dial<'a> {
+    Dial { name, kind, values }
+}
+
+impl Scene {
+    /// The names of the parts that have dials, in the order in which a pick numbers them.
+    pub fn parts(&self) -> Vec<String> {
+        match self {
+            Self::Spheres(_) => ["large", "small", "floor"].map(String::from).into(),
+        }
+    }
+
+    pub fn dials(&mut self, part: usize) -> Vec<Dial<'_>> {
+        use DialKind::{Between, Colour, Position};
+        match self {
+            Self::Spheres(spheres) => {
+                let sphere = match part {
+                    0 => &mut spheres.large,
+                    1 => &mut spheres.small,
+                    _ => return vec![dial("colour", Colour, spheres.floor_albedo.as_mut())],
+                };
+                vec![
+                    dial("position", Position, sphere.centre.as_mut()),
+                    dial("radius", Between(0.01, 10.0), from_mut(&mut sphere.radius)),
+                    dial("colour", Colour, sphere.albedo.as_mut()),
+                ]
+            }
+        }
+    }
+
+    /// Applies an edit such as `large.radius=0.4`.
+    pub fn set(&mut self, edit: &str) -> Result<()> {
+        let form = "expected PART.NAME=VALUE, such as large.radius=0.4";
+        let (key, text) = edit.split_once('=').context(form)?;
+        let (part, name) = key.trim().split_once('.').context(form)?;
+        let parts = self.parts();
+        let index = parts.iter().position(|known| known == part).with_context(|| match &parts[..] {
+            [first, _, _, .., last] => format!("there is no part \"{part}\"; they go from {first} to {last}"),
+            few => format!("there is no part \"{part}\"; there are: {}", few.join(", ")),
+        })?;
+        let dials = self.dials(index);
+        let names: Vec<_> = dials.iter().map(|dial| dial.name).collect();
+        let dial = dials.into_iter().find(|dial| dial.name == name);
+        let dial = dial.with_context(|| format!("{part} has no \"{name}\"; it has: {}", names.join(", ")))?;
+
+        let (count, range) = (dial.values.len(), dial.kind.range());
+        let values: Vec<f32> = text.split(',').map(|number| number.trim().parse().unwrap_or(f32::NAN)).collect();
+        ensure!(
+            values.len() == count && values.iter().all(|value| range.contains(value)),
+            "{key} takes {} from {} to {}",
+            if count == 1 { "a number" } else { "three numbers" },
+            range.start(),
+            range.end()
+        );
+        dial.values.copy_from_slice(&values);
+        Ok(())
+    }
+
+    /// The edits that turn the scene as it was opened into this one.
+    pub fn edits(&self) -> Vec<String> {
+        let (mut edited, mut original) = (self.clone(), self.unedited());
+        let mut edits = Vec::new();
+        for (index, part) in self.parts().iter().enumerate() {
+            for (now, before) in edited.dials(index).into_iter().zip(original.dials(index)) {
+                if now.values != before.values {
+                    let values: Vec<_> = now.values.iter().map(f32::to_string).collect();
+                    edits.push(format!("{part}.{}={}", now.name, values.join(",")));
+                }
+            }
+        }
+        edits
+    }
+
+    /// The scene as it was opened.
+    pub fn unedited(&self) -> Self {
+        match self {
+            Self::Spheres(_) => Self::spheres(),
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! Everything that a user can set, sorted by what changing it does to the mean.
+
+use crate::limits;
+use crate::scene::{Camera, Scene};
+use anyhow::{Result, ensure};
+use clap::ValueEnum;
+
+#[derive(Clone, PartialEq)]
+pub struct Settings {
+    pub integral: Integral,
+    pub look: Look,
+    pub schedule: Schedule,
+}
+
+/// What the samples estimate, and which samples they are. The mean restarts when this value changes
+/// and at no other time, so a setting that is put here cannot forget to restart it.
+#[derive(Clone, PartialEq)]
+pub struct Integral {
+    pub scene: Scene,
+    pub camera: Camera,
+    /// Width and height in pixels.
+    pub size: [u32; 2],
+    /// Segments in a path, the camera's included.
+    pub depth: u32,
+    pub seed: u32,
+    pub sampler: Sampler,
+}
+
+/// How the mean is shown.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Look {
+    /// In stops.
+    pub exposure: f32,
+    pub tonemap: Tonemap,
+    pub view: View,
+}
+
+/// How fast samples are added, and until when.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Schedule {
+    pub spp: Spp,
+    pub frames: u32,
+    /// Stop as soon as the noise estimate is this low.
+    pub until_noise: Option<f32>,
+}
+
+/// Samples a pixel in each frame.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Spp {
+    /// As many as fit in a frame's time.
+    Auto,
+    Fixed(u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+pub enum Sampler {
+    /// Owen-scrambled Sobol points: less noise for the same samples
+    Sobol,
+    /// Independent random numbers from xxHash32
+    Hash,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+pub enum Tonemap {
+    /// Plain sRGB; anything above 1 clips
+    None,
+    /// Khronos PBR Neutral: true colours, soft highlights
+    Neutral,
+    /// AgX: filmic, with a wide range
+    Agx,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+pub enum View {
+    /// The mean of all samples
+    Mean,
+    /// The last frame's samples alone
+    #[value(alias = "samples", alias = "frame")]
+    Sample,
+    /// Each pixel's first three random numbers
+    Random,
+    /// The estimated relative error of each pixel
+    Noise,
+    /// Shading normals, as 0.5 * normal + 0.5
+    Normals,
+    /// Base colours
+    Albedo,
+}
+
+/// A choice as the command line spells it.
+pub fn name_of(choice: &impl ValueEnum) -> String {
+    choice.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+}
+
+pub const EXPOSURE_RANGE: std::ops::RangeInclusive<f32> = -40.0..=40.0;
+
+impl Settings {
+    /// What `meanlight render` uses for this scene when given no other flag.
+    pub fn new(scene: Scene, size: [u32; 2]) -> Self {
+        let (depth, tonemap) = match scene {
+            Scene::Spheres(_) => (3, Tonemap::None),
+        };
+        Self {
+            integral: Integral {
+                camera: scene.first_camera(size),
+                scene,
+                size,
+                depth,
+                seed: 0,
+                sampler: Sampler::Sobol,
+            },
+            look: Look { exposure: 0.0, tonemap, view: View::Mean },
+            schedule: Schedule { spp: Spp::Fixed(1), frames: 256, until_noise: None },
+        }
+    }
+
+    /// Refuses values that cannot be rendered.
+    pub fn check(&self) -> Result<()> {
+        let Integral { size, depth, camera, .. } = &self.integral;
+        let side = limits::PICTURE_SIDE;
+        ensure!(size.iter().all(|n| (1..=side).contains(n)), "a picture has 1 to {side} pixels a side");
+        ensure!((1..=limits::DEPTH).contains(depth), "the depth must be from 1 to {}", limits::DEPTH);
+        ensure!(self.schedule.frames > 0 && self.schedule.spp != Spp::Fixed(0), "a picture needs at least one sample");
+        ensure!(EXPOSURE_RANGE.contains(&self.look.exposure), "the exposure must be from -40 to 40 stops");
+        camera.check()
+    }
+}

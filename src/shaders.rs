@@ -1,0 +1,113 @@
+//! The compiled shaders, and the Rust side of their push constants. A test reflects the SPIR-V and
+//! compares each field's offset with the one here.
+
+use bytemuck::{Pod, Zeroable};
+use glam::Vec3;
+
+macro_rules! spirv {
+    ($name:literal) => {
+        include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".spv"))
+    };
+}
+
+/// The shaders that the frame dispatches.
+#[derive(Clone, Copy)]
+pub struct FrameShaders {
+    pub trace_spheres: &'static [u8],
+    pub resolve: &'static [u8],
+}
+
+pub const FRAME: FrameShaders = FrameShaders { trace_spheres: spirv!("trace-spheres"), resolve: spirv!("resolve") };
+pub const MEASURE: &[u8] = spirv!("measure");
+pub const PANEL: [&[u8]; 2] = [spirv!("panel-vertex"), spirv!("panel-fragment")];
+
+/// Pixels in a workgroup, as in `shaders/bindings.glsl`.
+pub const GROUP: [u32; 2] = [8, 8];
+
+pub fn groups_covering([width, height]: [u32; 2]) -> [u32; 2] {
+    [width.div_ceil(GROUP[0]), height.div_ceil(GROUP[1])]
+}
+
+/// See `shaders/constants.glsl`.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+pub struct TraceConstants {
+    pub eye: Vec3,
+    pub first_sample: u32,
+    pub corner: Vec3,
+    pub sample_count: u32,
+    pub right: Vec3,
+    pub samples_held: u32,
+    pub down: Vec3,
+    pub seed: u32,
+    pub size: [u32; 2],
+    pub tile_origin: [u32; 2],
+    pub depth: u32,
+    pub orthographic: u32,
+    pub lens_radius: f32,
+    pub focus_distance: f32,
+}
+
+/// What a sample measures: specialization constant 0 of `trace.comp`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Output {
+    #[default]
+    Radiance,
+    Normal,
+    Albedo,
+    Random,
+    Pick,
+}
+
+/// See `shaders/resolve.comp`.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
+pub struct ResolveConstants {
+    pub size: [u32; 2],
+    pub samples: u32,
+    pub exposure: f32,
+    pub dark: f32,
+}
+
+/// What the resolve takes the mean to be: its specialization constant 0.
+#[derive(Clone, Copy)]
+pub enum Content {
+    Light,
+    Colour,
+    Data,
+    Noise,
+    NoiseValues,
+}
+
+/// See `shaders/measure.comp`.
+#[repr(C)]
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+pub struct MeasureConstants {
+    pub size: [u32; 2],
+    pub centre: [i32; 2],
+    pub samples: u32,
+    pub task: u32,
+}
+
+pub const MEASURE_GROUPS: usize = 256;
+pub const MAGNIFIER_SIDE: usize = 15;
+
+/// The buffer that `shaders/measure.comp` fills.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct Measurements {
+    pub brightness_sums: [f32; MEASURE_GROUPS],
+    pub noise_sums: [f32; MEASURE_GROUPS],
+    pub magnified: [[[f32; 4]; MAGNIFIER_SIDE]; MAGNIFIER_SIDE],
+}
+
+/// See `shaders/panel.glsl`.
+#[repr(C)]
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+pub struct PanelConstants {
+    pub atlas: u64,
+    pub atlas_size: [u32; 2],
+    pub screen_size: [f32; 2],
+    pub target_encodes_srgb: u32,
+    pub padding: u32,
+}

@@ -1,0 +1,99 @@
+//! What the user has set or asked for. The panel and the mouse write here; the window carries it out.
+
+use super::panel::Figures;
+use crate::output::Format;
+use crate::renderer::{Magnified, Pick};
+use crate::text::printable;
+use crate::{Settings, note};
+use glam::DVec2;
+use std::time::Instant;
+
+pub enum Action {
+    TogglePause,
+    Step,
+    Restart,
+    ShowPast(Option<usize>),
+    Save(Format),
+    /// A click on the picture, in pixels.
+    Pick(DVec2),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Tab {
+    Render,
+    Camera,
+    Scene,
+    Save,
+}
+
+pub struct Notice {
+    pub text: String,
+    pub is_error: bool,
+    pub since: Instant,
+}
+
+pub struct Controls {
+    pub settings: Settings,
+    pub actions: Vec<Action>,
+    pub panel_visible: bool,
+    pub tab: Tab,
+    /// The part of the scene whose dials are shown.
+    pub part: usize,
+    pub magnifier: bool,
+    pub magnifier_at: Option<[i32; 2]>,
+    pub magnified: Option<Magnified>,
+    /// Where to save, without the ending.
+    pub file_stem: String,
+    pub notice: Option<Notice>,
+    pub figures_shown: Option<Figures>,
+}
+
+impl Controls {
+    pub fn new(settings: Settings, panel_visible: bool) -> Self {
+        Self {
+            settings,
+            actions: Vec::new(),
+            panel_visible,
+            tab: Tab::Render,
+            part: 0,
+            magnifier: false,
+            magnifier_at: None,
+            magnified: None,
+            file_stem: "meanlight".into(),
+            notice: None,
+            figures_shown: None,
+        }
+    }
+
+    pub fn file_name(&self, format: Format) -> String {
+        let typed = self.file_stem.trim();
+        let stem = if Format::of(typed.as_ref()).is_ok() { &typed[..typed.len() - 4] } else { typed };
+        format!("{}.{}", if stem.is_empty() { "meanlight" } else { stem }, format.extension())
+    }
+
+    /// With the Camera tab open a click focuses. Otherwise it shows the surface's dials.
+    pub fn picked(&mut self, pick: Option<Pick>) {
+        match pick {
+            Some(pick) if self.tab == Tab::Camera => self.settings.integral.camera.focus = Some(pick.depth),
+            Some(pick) => (self.part, self.tab) = (pick.part, Tab::Scene),
+            None => {}
+        }
+    }
+
+    pub fn tell(&mut self, text: String) {
+        self.notify(&text, false);
+    }
+
+    pub fn complain(&mut self, text: String) {
+        self.notify(&text, true);
+    }
+
+    fn notify(&mut self, text: &str, is_error: bool) {
+        let text = printable(text);
+        // A window that is too large for the device fails anew in each frame.
+        if self.notice.as_ref().is_none_or(|notice| notice.text != text) {
+            note!("{text}");
+        }
+        self.notice = Some(Notice { text, is_error, since: Instant::now() });
+    }
+}

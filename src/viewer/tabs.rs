@@ -1,0 +1,189 @@
+//! The dials, tab by tab.
+
+use super::controls::{Action, Controls, Tab};
+use super::theme::{hint, number, row, slider};
+use crate::output::Format;
+use crate::scene::{Dial, DialKind};
+use crate::settings::{Spp, name_of};
+use crate::{Renderer, command, limits};
+use clap::ValueEnum;
+use egui::Ui;
+
+/// The first half of the Max Frames slider goes from 1 to here, one by one.
+const EASY_FRAMES: f64 = 100.0;
+
+pub fn show(ui: &mut Ui, controls: &mut Controls, renderer: &Renderer) {
+    match controls.tab {
+        Tab::Render => render(ui, controls, renderer),
+        Tab::Camera => camera(ui, controls),
+        Tab::Scene => scene(ui, controls),
+        Tab::Save => save(ui, controls, renderer),
+    }
+}
+
+fn render(ui: &mut Ui, controls: &mut Controls, renderer: &Renderer) {
+    let crate::Settings { integral, look, schedule } = &mut controls.settings;
+    row(ui, "Samples", "Samples a pixel in each frame. Auto fills a frame's time.", |ui| {
+        let (mut auto, mut count) = match schedule.spp {
+            Spp::Auto => (true, renderer.progress().frame_samples.max(1)),
+            Spp::Fixed(count) => (false, count),
+        };
+        (ui.spacing_mut().slider_width, ui.spacing_mut().interact_size.x) = (68.0, 36.0);
+        auto &= !ui.add(slider(&mut count, 1..=256).logarithmic(true)).changed();
+        ui.toggle_value(&mut auto, "auto");
+        schedule.spp = if auto { Spp::Auto } else { Spp::Fixed(count) };
+    });
+    row(ui, "Max Frames", "Tracing stops here. Raising it keeps the mean.", |ui| max_frames(ui, &mut schedule.frames));
+    row(ui, "Depth", "Segments in a path, the camera's included.", |ui| {
+        ui.add(slider(&mut integral.depth, 1..=32));
+    });
+    row(ui, "Seed", "The seed, and where the random numbers come from.", |ui| {
+        ui.add(number(&mut integral.seed).speed(0.1));
+        choice(ui, "sampler", 96.0, &mut integral.sampler);
+    });
+    ui.separator();
+    row(ui, "View", "Changing the view keeps the mean.", |ui| choice(ui, "view", 154.0, &mut look.view));
+    row(ui, "Exposure", "In stops. Not applied to EXR files.", |ui| {
+        let reach = if renderer.settings().look.exposure.abs() > 8.0 { 24.0 } else { 8.0 };
+        ui.add(slider(&mut look.exposure, -reach..=reach).max_decimals(1));
+    });
+    row(ui, "Tone map", "None is plain sRGB. Not applied to EXR files.", |ui| {
+        choice(ui, "tonemap", 154.0, &mut look.tonemap)
+    });
+    row(ui, "Magnifier", "Shows the pixels under the pointer (M).", |ui| {
+        ui.checkbox(&mut controls.magnifier, "");
+    });
+}
+
+fn max_frames(ui: &mut Ui, frames: &mut u32) {
+    let (count, decades) = (f64::from(*frames), (f64::from(limits::SAMPLES) / EASY_FRAMES).log10());
+    let mut position =
+        if count <= EASY_FRAMES { count / EASY_FRAMES } else { 1.0 + 0.5 * (count / EASY_FRAMES).log10() / decades };
+    ui.spacing_mut().slider_width = 84.0;
+    if ui.add(slider(&mut position, 0.01..=1.5).show_value(false).smart_aim(false)).changed() {
+        let count = if position <= 1.0 { position } else { 10f64.powf(2.0 * (position - 1.0) * decades) };
+        *frames = ((count * EASY_FRAMES).round() as u32).clamp(1, limits::SAMPLES);
+    }
+    ui.add(number(frames).range(1..=limits::SAMPLES).speed(0.2));
+}
+
+fn choice<T: ValueEnum + PartialEq>(ui: &mut Ui, id: &str, width: f32, value: &mut T) {
+    egui::ComboBox::from_id_salt(id).width(width).selected_text(name_of(value)).show_ui(ui, |ui| {
+        for option in T::value_variants() {
+            let help = option.to_possible_value().and_then(|option| option.get_help().map(ToString::to_string));
+            ui.selectable_value(value, option.clone(), name_of(option)).on_hover_text(help.unwrap_or_default());
+        }
+    });
+}
+
+fn camera(ui: &mut Ui, controls: &mut Controls) {
+    let integral = &mut controls.settings.integral;
+    let (camera, bounds) = (&mut integral.camera, integral.scene.bounds());
+    let speed = 0.005 * bounds.radius();
+    for (name, point) in [("Eye", &mut camera.eye), ("Target", &mut camera.target)] {
+        row(ui, name, "", |ui| triple(ui, point.as_mut(), speed, -limits::COORDINATE..=limits::COORDINATE));
+    }
+    match &mut camera.orthographic {
+        Some(height) => row(ui, "Height", "What the orthographic camera covers.", |ui| {
+            ui.add(number(height).speed(speed).range(1e-3 * speed..=limits::COORDINATE));
+        }),
+        None => {
+            row(ui, "Field of view", "Vertical, in degrees.", |ui| {
+                ui.add(slider(&mut camera.fov, 5.0..=120.0).custom_formatter(|fov, _| format!("{fov:.1}")));
+            });
+            row(ui, "Aperture", "The lens's radius. Above 0 gives depth of field.", |ui| {
+                ui.add(slider(&mut camera.aperture, 0.0..=0.15 * bounds.radius()));
+            });
+            row(ui, "Focus", "The distance that is sharp.", |ui| {
+                let mut distance = camera.focus_distance();
+                if ui.add(number(&mut distance).speed(speed).range(1e-3 * speed..=limits::COORDINATE)).changed() {
+                    camera.focus = Some(distance);
+                }
+                hint(ui, "or click the picture");
+            });
+        }
+    }
+    ui.horizontal(|ui| {
+        if ui.button("Frame the scene").on_hover_text("F").clicked() {
+            integral.camera.frame(&bounds, integral.size);
+        }
+        if ui.button("Reset").clicked() {
+            integral.camera = integral.scene.first_camera(integral.size);
+        }
+    });
+    hint(ui, "Drag to orbit, right-drag to pan, scroll to dolly. W A S D Q E fly; Shift is faster.");
+}
+
+fn triple<T: egui::emath::Numeric>(ui: &mut Ui, values: &mut [T], speed: f64, range: std::ops::RangeInclusive<T>) {
+    (ui.spacing_mut().interact_size.x, ui.spacing_mut().item_spacing.x) = (49.0, 3.0);
+    for value in values {
+        let digits = (-speed.log10()).clamp(0.0, 7.0) as usize;
+        ui.add(
+            number(value)
+                .speed(speed)
+                .range(range.clone())
+                .custom_formatter(move |value, _| format!("{value:.digits$}")),
+        );
+    }
+}
+
+fn scene(ui: &mut Ui, controls: &mut Controls) {
+    let scene = &mut controls.settings.integral.scene;
+    row(ui, "Sky strength", "A factor on the light from far away.", |ui| {
+        ui.add(slider(scene.sky_strength(), 0.0..=100.0).logarithmic(true).smallest_positive(0.01));
+    });
+    ui.separator();
+    let parts = scene.parts();
+    ui.horizontal(|ui| {
+        for (index, name) in parts.iter().enumerate() {
+            ui.selectable_value(&mut controls.part, index, name);
+        }
+    });
+    scene.dials(controls.part.min(parts.len() - 1)).into_iter().for_each(|one| dial(ui, one));
+    hint(ui, "Click a surface to edit it.");
+}
+
+fn dial(ui: &mut Ui, dial: Dial) {
+    let label = dial.name[..1].to_uppercase() + &dial.name[1..].replace('-', " ");
+    row(ui, &label, "", |ui| match (dial.kind, dial.values) {
+        (DialKind::Colour, [red, green, blue]) => {
+            // The picker goes through hue and back, so its result is taken only when it was used.
+            let mut colour = [*red, *green, *blue];
+            ui.spacing_mut().interact_size.x = 154.0;
+            if ui.color_edit_button_rgb(&mut colour).changed() {
+                [*red, *green, *blue] = colour.map(|channel| channel.clamp(0.0, 1.0));
+            }
+        }
+        (kind, [value]) => {
+            let wide = kind.range().end() - kind.range().start() > 5.0;
+            ui.add(slider(value, kind.range()).logarithmic(wide).smallest_positive(0.01));
+        }
+        (kind, values) => triple(ui, values, 0.005, kind.range()),
+    });
+}
+
+fn save(ui: &mut Ui, controls: &mut Controls, renderer: &Renderer) {
+    row(ui, "File name", "In the working folder, or a path.", |ui| {
+        ui.text_edit_singleline(&mut controls.file_stem);
+    });
+    ui.horizontal(|ui| {
+        for (name, keys, format) in [("Save PNG", "Ctrl+S", Format::Png), ("Save EXR", "Ctrl+E", Format::Exr)] {
+            if ui.button(name).on_hover_text(keys).clicked() {
+                controls.actions.push(Action::Save(format));
+            }
+        }
+    });
+    hint(ui, "A name that is taken gets a number. Nothing is overwritten.");
+    ui.separator();
+    let clicked = ui.button("Copy command").on_hover_text("The command that renders this very picture.").clicked();
+    match command::render_command(&controls.settings, renderer.progress_shown(), &controls.file_name(Format::Png)) {
+        Some(command) => {
+            ui.label(egui::RichText::new(&command).monospace().weak());
+            if clicked {
+                ui.copy_text(command.clone());
+                controls.tell(format!("Copied: {command}"));
+            }
+        }
+        None => hint(ui, "A file name here has a control character in it, so no command is safe to paste."),
+    }
+}

@@ -1,0 +1,263 @@
+//! The open window: takes events, runs the panel, and draws a frame whenever there is something new.
+
+use super::controls::{Action, Controls};
+use super::painter::Painter;
+use super::screen::Screen;
+use super::{navigation, panel, theme};
+use crate::cli::{DEFAULT_SIZE, WindowArgs};
+use crate::gpu::Instance;
+use crate::output::{self, Format};
+use crate::{Renderer, Settings, note};
+use anyhow::Result;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+use winit::dpi::{LogicalSize, PhysicalSize};
+use winit::event::{KeyEvent, WindowEvent};
+use winit::event_loop::{ActiveEventLoop, ControlFlow};
+use winit::keyboard::{Key, NamedKey};
+
+/// The picture counts as moving for this long after a restart.
+const SETTLE: Duration = Duration::from_millis(200);
+/// A window that has not been asked to draw for this long is hidden.
+const HIDDEN_AFTER: Duration = Duration::from_millis(250);
+const TITLE_INTERVAL: Duration = Duration::from_millis(200);
+
+pub struct Viewer {
+    // First, because dropping it waits for the work that uses the painter and the swapchain.
+    renderer: Renderer,
+    painter: Painter,
+    input: egui_winit::State,
+    controls: Controls,
+    screen: Screen,
+    exit_when_finished: bool,
+    closing: bool,
+    moving_until: Option<Instant>,
+    /// When egui wants to be run again, for an animation or a tooltip.
+    repaint_at: Option<Instant>,
+    /// Set while a requested redraw has not come.
+    redraw_asked: Option<Instant>,
+    title: (String, Instant),
+    /// The last frame count, when it was reached, and the smoothed seconds from frame to frame.
+    pace: (u32, Instant, f64),
+}
+
+impl Viewer {
+    pub fn new(
+        event_loop: &ActiveEventLoop,
+        instance: &Arc<Instance>,
+        arguments: &WindowArgs,
+        mut settings: Settings,
+    ) -> Result<Self> {
+        let size = match arguments.picture.size {
+            Some([width, height]) => PhysicalSize::new(width, height).into(),
+            None => LogicalSize::new(DEFAULT_SIZE[0], DEFAULT_SIZE[1]).into(),
+        };
+        let screen = Screen::open(event_loop, instance, arguments.device.device.as_deref(), size)?;
+        note!("Rendering on {}", screen.gpu.adapter.name);
+        settings.integral.size = screen.size().unwrap_or(settings.integral.size);
+        let mut renderer = Renderer::new(&screen.gpu, settings.clone())?;
+        renderer.make_interactive()?;
+
+        let context = egui::Context::default();
+        theme::install(&context);
+        let (window, now) = (&screen.window, Instant::now());
+        let scale = Some(window.scale_factor() as f32);
+        Ok(Self {
+            renderer,
+            painter: Painter::new(&screen.gpu),
+            input: egui_winit::State::new(context, egui::ViewportId::ROOT, window, scale, None, Some(2048)),
+            controls: Controls::new(settings, !arguments.no_panel),
+            screen,
+            exit_when_finished: arguments.exit,
+            closing: false,
+            moving_until: None,
+            repaint_at: Some(now),
+            redraw_asked: None,
+            title: (String::new(), now),
+            pace: (0, now, 0.0),
+        })
+    }
+
+    pub fn wants_to_close(&self) -> bool {
+        self.closing || (self.exit_when_finished && self.renderer.is_finished())
+    }
+
+    pub fn on_event(&mut self, event: WindowEvent) -> Result<()> {
+        let context = self.input.egui_ctx();
+        let typing = context.text_edit_focused() || egui::Popup::is_any_open(context);
+        match &event {
+            WindowEvent::RedrawRequested => return self.redraw(),
+            WindowEvent::CloseRequested => self.closing = true,
+            WindowEvent::Resized(_) | WindowEvent::ScaleFactorChanged { .. } => self.screen.stale = true,
+            // egui would use Tab to move its focus, so these two are taken before it sees them.
+            WindowEvent::KeyboardInput {
+                event: KeyEvent { logical_key: Key::Named(key @ (NamedKey::Tab | NamedKey::Escape)), state, repeat, .. },
+                is_synthetic: false,
+                ..
+            } if !typing => {
+                if state.is_pressed() && !repeat {
+                    self.closing = *key == NamedKey::Escape;
+                    self.controls.panel_visible ^= *key == NamedKey::Tab;
+                    self.repaint_at = Some(Instant::now());
+                }
+                return Ok(());
+            }
+            _ => {}
+        }
+        if self.input.on_window_event(&self.screen.window, &event).repaint {
+            self.repaint_at = Some(Instant::now());
+        }
+        Ok(())
+    }
+
+    /// Asks for the next frame if there is work, and says how long the loop may sleep.
+    pub fn before_waiting(&mut self) -> Result<ControlFlow> {
+        let now = Instant::now();
+        let due = [self.repaint_at, self.moving_until].into_iter().flatten().min();
+        let busy = self.renderer.is_busy();
+        if !busy && due.is_none_or(|due| due > now) {
+            return Ok(due.map_or(ControlFlow::Wait, ControlFlow::WaitUntil));
+        }
+        let hidden_at = *self.redraw_asked.get_or_insert(now) + HIDDEN_AFTER;
+        if self.screen.swapchain.is_some() || self.screen.stale {
+            self.screen.window.request_redraw();
+        }
+        if now < hidden_at {
+            return Ok(ControlFlow::WaitUntil(hidden_at));
+        }
+        // A hidden window gets no redraws, but its picture should go on converging.
+        self.moving_until = None;
+        self.renderer.set_moving(false);
+        if !self.renderer.is_busy() {
+            return Ok(ControlFlow::Wait);
+        }
+        self.renderer.advance()?;
+        self.update_title();
+        Ok(ControlFlow::Poll)
+    }
+
+    fn redraw(&mut self) -> Result<()> {
+        self.screen.refresh()?;
+        let Some(size) = self.screen.size() else { return Ok(()) };
+        self.controls.settings.integral.size = size;
+
+        let context = self.input.egui_ctx().clone();
+        let output = context.run_ui(self.input.take_egui_input(&self.screen.window), |ui| {
+            navigation::steer(ui, &mut self.controls);
+            panel::show(ui, &mut self.controls, &self.renderer);
+        });
+        self.input.handle_platform_output(&self.screen.window, output.platform_output);
+        let delay = output.viewport_output.get(&egui::ViewportId::ROOT).map(|viewport| viewport.repaint_delay);
+        self.repaint_at = delay.and_then(|delay| Instant::now().checked_add(delay));
+        self.painter.set(
+            context.tessellate(output.shapes, output.pixels_per_point),
+            output.textures_delta,
+            output.pixels_per_point,
+        );
+        self.follow_controls()?;
+
+        let Some(swapchain) = &self.screen.swapchain else { return Ok(()) };
+        self.screen.window.pre_present_notify();
+        let outcome = self.renderer.draw(swapchain, &mut |cmd, slot| self.painter.record(cmd, slot, swapchain))?;
+        self.screen.stale = outcome.swapchain_is_stale;
+        if outcome.submitted {
+            self.redraw_asked = None;
+        }
+        // The panel was laid out before this frame, so it takes one more to show the final figures.
+        if !outcome.submitted
+            || outcome.swapchain_is_stale
+            || self.controls.figures_shown != Some(panel::figures(&self.renderer))
+        {
+            self.repaint_at = Some(Instant::now());
+        }
+        self.update_title();
+        Ok(())
+    }
+
+    /// Hands the renderer what the user has changed or asked for.
+    fn follow_controls(&mut self) -> Result<()> {
+        match self.renderer.apply(&self.controls.settings) {
+            Ok(true) => self.moving_until = Some(Instant::now() + SETTLE),
+            Ok(false) => {}
+            Err(error) => {
+                self.tolerate(error)?;
+                self.controls.settings = self.renderer.settings().clone();
+            }
+        }
+        self.moving_until.take_if(|until| *until <= Instant::now());
+        self.renderer.set_moving(self.moving_until.is_some());
+
+        for action in std::mem::take(&mut self.controls.actions) {
+            if let Err(error) = self.act(action) {
+                self.tolerate(error)?;
+            }
+            self.repaint_at = Some(Instant::now());
+        }
+        if let Some(centre) = self.controls.magnifier_at.filter(|_| self.controls.magnifier) {
+            self.controls.magnified = self.renderer.magnify(centre)?.cloned();
+        }
+        Ok(())
+    }
+
+    /// Shows an error in the window, which goes on as it was. Only a lost device ends it.
+    fn tolerate(&mut self, error: anyhow::Error) -> Result<()> {
+        use ash::vk::Result as Code;
+        if matches!(error.downcast_ref(), Some(&(Code::ERROR_DEVICE_LOST | Code::TIMEOUT))) {
+            return Err(error);
+        }
+        self.controls.complain(format!("{error:#}"));
+        Ok(())
+    }
+
+    fn act(&mut self, action: Action) -> Result<()> {
+        match action {
+            Action::TogglePause => {
+                self.renderer.show_past(None);
+                self.renderer.set_paused(!self.renderer.is_paused());
+            }
+            Action::Step => {
+                self.renderer.show_past(None);
+                self.renderer.step();
+            }
+            Action::Restart => self.renderer.restart(),
+            Action::ShowPast(stop) => self.renderer.show_past(stop),
+            Action::Save(format) => self.save(format)?,
+            Action::Pick(position) => {
+                let pick = self.renderer.pick(position)?;
+                self.controls.picked(pick);
+            }
+        }
+        Ok(())
+    }
+
+    fn save(&mut self, format: Format) -> Result<()> {
+        let bytes = output::encode(&mut self.renderer, format)?;
+        let path = output::write_new(self.controls.file_name(format).as_ref(), &bytes)?;
+        self.controls.tell(format!("Saved {}", std::path::absolute(path)?.display()));
+        Ok(())
+    }
+
+    fn update_title(&mut self) {
+        let (progress, (frames, reached, seconds)) = (self.renderer.progress(), &mut self.pace);
+        if progress.frames == *frames + 1 {
+            let latest = reached.elapsed().as_secs_f64();
+            *seconds = if *frames == 0 { latest } else { 0.7 * *seconds + 0.3 * latest };
+        }
+        if progress.frames != *frames || !self.renderer.is_busy() {
+            (*frames, *reached) = (progress.frames, Instant::now());
+        }
+        let state = match () {
+            () if self.renderer.is_draft() => " (draft)",
+            () if self.renderer.is_finished() => " (done)",
+            () if self.renderer.is_paused() => " (paused)",
+            () => "",
+        };
+        let (frames, samples, milliseconds) = (progress.frames, progress.samples, 1e3 * *seconds);
+        let title =
+            format!("meanlight - {frames} frames, {samples} samples a pixel, {milliseconds:.1} ms a frame{state}");
+        if title != self.title.0 && (self.title.1.elapsed() > TITLE_INTERVAL || !self.renderer.is_busy()) {
+            self.screen.window.set_title(&title);
+            self.title = (title, Instant::now());
+        }
+    }
+}
