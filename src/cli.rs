@@ -1,10 +1,12 @@
 //! The command line, and the settings that it asks for.
 
+use crate::lab::{self, LESSONS, Lesson};
 use crate::limits;
 use crate::output::Format;
 use crate::scene::Scene;
 use crate::settings::{Sampler, Settings, Spp, Tonemap, View};
 use anyhow::{Context, Result, ensure};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueHint};
 use glam::DVec3;
 use std::path::PathBuf;
@@ -14,8 +16,10 @@ Examples:
   meanlight                                   watch noise melt into an image
   meanlight --validate                        the same, checked by the validation layer
   meanlight render -o spheres.png             no window
+  meanlight lab no-barrier-after-trace        break a rule, and see the layer catch it
+  meanlight explain                           two frames, call by call
 
-Exit codes: 0 done, 1 failure, 2 usage, 3 validation messages";
+Exit codes: 0 done, 1 failure, 2 usage, 3 validation messages, 4 a lesson that cannot be shown here";
 
 pub const DEFAULT_SIZE: [u32; 2] = [1280, 720];
 
@@ -43,6 +47,10 @@ pub struct Cli {
 pub enum Command {
     /// Render to a file, with no window or display
     Render(Box<RenderArgs>),
+    /// List the lessons, or run one: the real frame, right and then broken
+    Lab(LabArgs),
+    /// Print two frames' barriers, dispatches, swaps and blits as they were recorded
+    Explain(ExplainArgs),
     /// List the Vulkan devices
     Devices,
     /// Print a completion script for a shell
@@ -57,6 +65,9 @@ pub struct WindowArgs {
     /// Start with the panel hidden (Tab shows it)
     #[arg(long)]
     pub no_panel: bool,
+    /// Break the frame as this lesson does; implies --validate
+    #[arg(long = "break", value_name = "LESSON", value_parser = lesson(), hide_possible_values = true)]
+    pub fault: Option<&'static Lesson>,
     #[command(flatten)]
     pub picture: PictureArgs,
     #[command(flatten)]
@@ -75,6 +86,38 @@ pub struct RenderArgs {
     pub picture: PictureArgs,
     #[command(flatten)]
     pub device: DeviceArgs,
+}
+
+#[derive(Args)]
+pub struct LabArgs {
+    /// The lesson to run; with none, they are listed
+    #[arg(value_parser = lesson(), hide_possible_values = true)]
+    pub lesson: Option<&'static Lesson>,
+    /// Save the right and the broken picture side by side
+    #[arg(short, long, value_name = "FILE.png", requires = "lesson", value_hint = ValueHint::FilePath)]
+    pub output: Option<PathBuf>,
+    /// Drop every barrier of a windowed frame in turn, and report what the layer says
+    #[arg(long, conflicts_with = "lesson")]
+    pub audit: bool,
+    /// The device, by its index or part of its name
+    #[arg(long, value_name = "INDEX|NAME")]
+    pub device: Option<String>,
+    /// This is the child process, in which invalid calls may be made
+    #[arg(long, hide = true)]
+    pub isolated: bool,
+}
+
+#[derive(Args)]
+pub struct ExplainArgs {
+    /// Also draw the frames as a timeline
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    pub svg: Option<PathBuf>,
+    /// Mark what this lesson changes
+    #[arg(long = "break", value_name = "LESSON", value_parser = lesson(), hide_possible_values = true)]
+    pub fault: Option<&'static Lesson>,
+    /// The device, by its index or part of its name
+    #[arg(long, value_name = "INDEX|NAME")]
+    pub device: Option<String>,
 }
 
 #[derive(Args, Clone, Default)]
@@ -233,6 +276,11 @@ fn replace<T>(value: &mut T, given: Option<T>) {
     if let Some(given) = given {
         *value = given;
     }
+}
+
+fn lesson() -> impl TypedValueParser<Value = &'static Lesson> {
+    PossibleValuesParser::new(LESSONS.iter().map(|lesson| lesson.name))
+        .try_map(|name| lab::find(&name).ok_or("no such lesson"))
 }
 
 fn size(text: &str) -> Result<[u32; 2]> {

@@ -302,20 +302,36 @@ impl Frame {
             device.cmd_push_constants(cmd, layout, vk::ShaderStageFlags::COMPUTE, 0, bytes_of(&resolve.constants));
             device.cmd_dispatch(cmd, columns, rows, 1);
 
-            // 8. The resolve wrote the display image and the blit reads it. Without this, the blit could
-            // copy pixels that are not there yet.
+            // 8. Hand the result on.
             step(vk, cmd, c"barrier after resolve");
-            let resolved = [vk::ImageMemoryBarrier2 {
-                image: *accumulation.display.raw,
-                src_stage_mask: Stage::COMPUTE_SHADER,
-                src_access_mask: Access::SHADER_STORAGE_WRITE,
-                dst_stage_mask: Stage::BLIT,
-                dst_access_mask: Access::TRANSFER_READ,
-                old_layout: Layout::GENERAL,
-                new_layout: Layout::TRANSFER_SRC_OPTIMAL,
-                subresource_range: WHOLE_IMAGE,
-                ..Default::default()
-            }];
+            let resolved = [
+                // The resolve wrote the display image and the blit reads it. Without this, the blit could
+                // copy pixels that are not there yet.
+                vk::ImageMemoryBarrier2 {
+                    image: *accumulation.display.raw,
+                    src_stage_mask: Stage::COMPUTE_SHADER,
+                    src_access_mask: Access::SHADER_STORAGE_WRITE,
+                    dst_stage_mask: Stage::BLIT,
+                    dst_access_mask: Access::TRANSFER_READ,
+                    old_layout: Layout::GENERAL,
+                    new_layout: Layout::TRANSFER_SRC_OPTIMAL,
+                    subresource_range: WHOLE_IMAGE,
+                    ..Default::default()
+                },
+                // The resolve read the mean, which the trace after next overwrites. Step 4 of the next
+                // frame orders that too, but validation layer 1.3.239 forgets it across a present.
+                vk::ImageMemoryBarrier2 {
+                    image: *accumulation.newest_image().raw,
+                    src_stage_mask: Stage::COMPUTE_SHADER,
+                    src_access_mask: Access::NONE,
+                    dst_stage_mask: Stage::COMPUTE_SHADER,
+                    dst_access_mask: Access::NONE,
+                    old_layout: Layout::GENERAL,
+                    new_layout: Layout::GENERAL,
+                    subresource_range: WHOLE_IMAGE,
+                    ..Default::default()
+                },
+            ];
             device.cmd_pipeline_barrier2(cmd, &vk::DependencyInfo::default().image_memory_barriers(&resolved));
         }
     }

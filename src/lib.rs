@@ -8,7 +8,7 @@
 //! 4. [`renderer`]: decides what each frame traces, and when the mean restarts.
 //!
 //! [`gpu`] is the Vulkan set-up and knows no path tracing; [`scene`] is the reverse. [`viewer`] and
-//! [`headless`] are the two ways to run a [`Renderer`].
+//! [`headless`] are the two ways to run a [`Renderer`], and [`lab`] breaks one on purpose.
 
 // `unsafe` is denied everywhere but in the modules that call Vulkan.
 #[allow(unsafe_code)]
@@ -18,9 +18,12 @@ pub mod frame;
 #[allow(unsafe_code)]
 pub mod gpu;
 #[allow(unsafe_code)]
+pub mod lab;
+#[allow(unsafe_code)]
 pub mod renderer;
 
 pub mod cli;
+pub mod colour;
 pub mod command;
 pub mod headless;
 pub mod limits;

@@ -1,10 +1,12 @@
 //! Chooses the job, and turns its result into an exit code.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use ash::vk;
 use clap::{CommandFactory, Parser};
-use meanlight::cli::{Cli, Command, RenderArgs, Usage};
+use meanlight::cli::{Cli, Command, LabArgs, RenderArgs, Usage};
 use meanlight::gpu::{self, Gpu, Instance, ValidationLog};
+use meanlight::lab::{self, LESSONS, Verdict};
+use meanlight::output::Format;
 use meanlight::{Renderer, headless, note, output, viewer};
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -39,6 +41,11 @@ fn run(cli: Cli, log: &Arc<ValidationLog>) -> Result<u8> {
     match cli.command {
         None => viewer::run(&cli.window, log)?,
         Some(Command::Render(arguments)) => return render(&arguments, log),
+        Some(Command::Lab(arguments)) => return teach(&arguments),
+        Some(Command::Explain(arguments)) => {
+            arguments.svg.as_deref().map(output::check_writable).transpose()?;
+            out.write_all(lab::explain(&arguments)?.as_bytes())?;
+        }
         Some(Command::Devices) => {
             for adapter in gpu::adapters(&*Instance::new(None)?)? {
                 writeln!(out, "{adapter}")?;
@@ -64,6 +71,23 @@ fn render(arguments: &RenderArgs, log: &Arc<ValidationLog>) -> Result<u8> {
         writeln!(io::stdout(), "{}", serde_json::to_string(&report)?)?;
     }
     Ok(0)
+}
+
+fn teach(arguments: &LabArgs) -> Result<u8> {
+    if let Some(path) = &arguments.output {
+        Format::of(path).ok().filter(|&format| format == Format::Png).context("-o must end in .png").context(Usage)?;
+        output::check_writable(path)?;
+    }
+    let verdict = match arguments.lesson {
+        Some(lesson) => lab::teach(lesson, arguments)?,
+        None if arguments.audit => lab::audit(arguments)?,
+        None => Verdict {
+            text: LESSONS.iter().map(|lesson| format!("{:27}{}\n", lesson.name, lesson.summary)).collect(),
+            code: 0,
+        },
+    };
+    io::stdout().write_all(verdict.text.as_bytes())?;
+    Ok(verdict.code)
 }
 
 /// As with `meanlight devices | head -1`: the reader has all it wants.

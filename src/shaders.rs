@@ -17,9 +17,20 @@ pub struct FrameShaders {
     pub resolve: &'static [u8],
 }
 
-pub const FRAME: FrameShaders = FrameShaders { trace_spheres: spirv!("trace-spheres"), resolve: spirv!("resolve") };
+pub static FRAME: FrameShaders = FrameShaders { trace_spheres: spirv!("trace_spheres"), resolve: spirv!("resolve") };
 pub const MEASURE: &[u8] = spirv!("measure");
-pub const PANEL: [&[u8]; 2] = [spirv!("panel-vertex"), spirv!("panel-fragment")];
+pub const PANEL: [&[u8]; 2] = [spirv!("panel_vertex"), spirv!("panel_fragment")];
+
+/// The frame's shaders with one of the patches in `shaders/faults/` applied.
+pub struct Patched {
+    pub name: &'static str,
+    pub patch: &'static str,
+    /// The file and line of its first edit.
+    pub place: &'static str,
+    pub shaders: FrameShaders,
+}
+
+pub static PATCHED: &[Patched] = include!(concat!(env!("OUT_DIR"), "/patched.rs"));
 
 /// Pixels in a workgroup, as in `shaders/bindings.glsl`.
 pub const GROUP: [u32; 2] = [8, 8];

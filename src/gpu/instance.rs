@@ -10,8 +10,9 @@ pub(super) const NO_DRIVER: &str = "no Vulkan driver was found. Install your GPU
     includes a software one (Debian and Ubuntu: apt install mesa-vulkan-drivers)";
 const NO_LOADER: &str = "the Vulkan loader was not found. Install it (Debian and Ubuntu: apt install libvulkan1; \
     Windows: it comes with the GPU's driver; macOS: the Vulkan SDK)";
-const NO_LAYER: &str = "the Vulkan validation layer was not found. Install it (Debian and Ubuntu: apt install \
-    vulkan-validationlayers; elsewhere: the Vulkan SDK), or leave out --validate";
+/// What to tell a user who has no validation layer.
+pub const NO_LAYER: &str = "the Vulkan validation layer was not found. Install it (Debian and Ubuntu: apt install \
+    vulkan-validationlayers; elsewhere: the Vulkan SDK)";
 
 /// The Vulkan instance, with the validation layer if it was asked for.
 pub struct Instance {
@@ -65,6 +66,11 @@ impl Instance {
         // SAFETY: everything `info` points to lives until the end of this function.
         let raw = match unsafe { entry.create_instance(&info, None) } {
             Ok(raw) => raw,
+            Err(vk::Result::ERROR_EXTENSION_NOT_PRESENT) if offers(&entry, None, khr::surface::NAME)? => {
+                bail!(
+                    "no Vulkan driver can present on this kind of display. On Wayland, unset WAYLAND_DISPLAY to use X11"
+                )
+            }
             // Surface extensions come from the drivers, so with no driver they are missing too.
             Err(vk::Result::ERROR_INCOMPATIBLE_DRIVER | vk::Result::ERROR_EXTENSION_NOT_PRESENT) => bail!(NO_DRIVER),
             Err(vk::Result::ERROR_LAYER_NOT_PRESENT) => bail!(NO_LAYER),

@@ -79,7 +79,7 @@ impl Timing {
                     *self.pool,
                     QUERIES * slot as u32,
                     &mut ticks,
-                    vk::QueryResultFlags::TYPE_64,
+                    vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT,
                 )
             }
             .context("reading timestamps")?;

@@ -1,11 +1,10 @@
 //! Measures the newest mean on the device, and picks the answers up later without waiting for them.
 //!
-//! No barrier is needed first: the one after the trace shows the mean to every later compute shader,
-//! and the next one holds back the trace that would overwrite it.
+//! No barrier is needed first: the one after the trace shows the mean to every later compute shader.
 
 use super::run::Run;
 use crate::accumulation;
-use crate::gpu::{Binding, Buffer, Commands, DescriptorSet, Gpu, Pipeline, Resource};
+use crate::gpu::{Binding, Buffer, Commands, DescriptorSet, Gpu, Pipeline, Resource, WHOLE_IMAGE};
 use crate::shaders::{self, MAGNIFIER_SIDE, MEASURE_GROUPS, MeasureConstants, Measurements};
 use anyhow::Result;
 use ash::vk::{self, AccessFlags2 as Access, PipelineStageFlags2 as Stage};
@@ -101,6 +100,18 @@ impl Meter {
             size: vk::WHOLE_SIZE,
             ..Default::default()
         }];
+        // As after the resolve: the mean was read, and will be overwritten.
+        let read = [vk::ImageMemoryBarrier2 {
+            image: *run.accumulation.newest_image().raw,
+            src_stage_mask: Stage::COMPUTE_SHADER,
+            src_access_mask: Access::NONE,
+            dst_stage_mask: Stage::COMPUTE_SHADER,
+            dst_access_mask: Access::NONE,
+            old_layout: vk::ImageLayout::GENERAL,
+            new_layout: vk::ImageLayout::GENERAL,
+            subresource_range: WHOLE_IMAGE,
+            ..Default::default()
+        }];
         let (layout, sets) = (*self.pipeline.layout, [run.accumulation.set(), slot.set.raw]);
         // SAFETY: the renderer waits for the device before it replaces or drops any of these.
         slot.commands.submit(|device, cmd| unsafe {
@@ -116,7 +127,10 @@ impl Meter {
                     bytemuck::bytes_of(&constants),
                 );
                 device.cmd_dispatch(cmd, groups as u32, 1, 1);
-                device.cmd_pipeline_barrier2(cmd, &vk::DependencyInfo::default().buffer_memory_barriers(&answered));
+                device.cmd_pipeline_barrier2(
+                    cmd,
+                    &vk::DependencyInfo::default().buffer_memory_barriers(&answered).image_memory_barriers(&read),
+                );
             }
         })?;
         slot.asked = Some((question, constants));

@@ -339,8 +339,8 @@ impl Renderer {
         Ok(())
     }
 
-    /// Caps the paths in one submit, whatever the device could do. A small cap forces tiles.
-    pub fn cap_submits(&mut self, paths: u64) {
-        self.main.pacer.cap = paths;
+    /// Gives every submit this many paths, whatever time they take. A small number forces tiles.
+    pub fn fix_submit_size(&mut self, paths: u64) {
+        self.main.pacer.fixed = Some(paths);
     }
 }

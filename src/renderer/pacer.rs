@@ -10,8 +10,8 @@ const WORST_CASE: f64 = 2.5;
 pub struct Pacer {
     /// The seconds that a submit should take.
     pub target: f64,
-    /// No budget is larger than this.
-    pub cap: u64,
+    /// A budget that overrides the measured one.
+    pub fixed: Option<u64>,
     first_budget: u64,
     budget: u64,
     /// The latest laps, just enough of them to cover the picture once.
@@ -27,12 +27,12 @@ impl Pacer {
             PhysicalDeviceType::CPU => 1 << 13,
             _ => 1 << 17,
         };
-        Self { target: 0.03, cap: u64::MAX, first_budget, budget: first_budget, laps: VecDeque::new(), laps_to_skip: 1 }
+        Self { target: 0.03, fixed: None, first_budget, budget: first_budget, laps: VecDeque::new(), laps_to_skip: 1 }
     }
 
     /// The paths that the next submit may trace.
     pub fn budget(&self) -> u64 {
-        self.budget.min(self.cap)
+        self.fixed.unwrap_or(self.budget)
     }
 
     /// Starts small again, for work that may cost anything. Laps still in flight say nothing of it,

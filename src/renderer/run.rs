@@ -173,7 +173,10 @@ impl Run {
         for lap in std::mem::take(&mut self.frame.timing.laps) {
             self.pacer.observe(lap, whole);
             self.total = Lap { work: self.total.work + lap.work, seconds: self.total.seconds + lap.seconds };
-            self.latest = lap;
+            // The last tile of a pass may be a scrap, whose time says little.
+            if lap.work >= whole.min(self.pacer.budget() / 4) {
+                self.latest = lap;
+            }
         }
     }
 }

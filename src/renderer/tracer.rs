@@ -29,7 +29,7 @@ pub struct Tracer {
 impl Tracer {
     /// Uploads the scene. Whatever has not changed since `previous` is shared with it.
     pub fn new(gpu: &Arc<Gpu>, shaders: &FrameShaders, integral: &Integral, previous: Option<&Self>) -> Result<Self> {
-        let constants = switches(integral).map(u32::from).to_vec();
+        let constants = switches(integral).to_vec();
         let (uniforms, spirv) = match &integral.scene {
             Scene::Spheres(spheres) => (Buffer::with_data(gpu, "scene", &[*spheres])?, shaders.trace_spheres),
         };
@@ -85,8 +85,9 @@ impl Tracer {
     }
 }
 
-/// `SOBOL` and `PINHOLE`. Only beside the spheres' short paths does the camera cost enough to matter.
-fn switches(Integral { scene, camera, sampler, .. }: &Integral) -> [bool; 2] {
+/// `SOBOL`, `PINHOLE` and `DEPTH`. Only the spheres' paths are so short that fixing the last two pays.
+fn switches(Integral { scene, camera, sampler, depth, .. }: &Integral) -> [u32; 3] {
+    let spheres = matches!(scene, Scene::Spheres(_));
     let pinhole = camera.orthographic.is_none() && camera.aperture == 0.0;
-    [*sampler == Sampler::Sobol, pinhole && matches!(scene, Scene::Spheres(_))]
+    [u32::from(*sampler == Sampler::Sobol), u32::from(spheres && pinhole), if spheres { *depth } else { 0 }]
 }

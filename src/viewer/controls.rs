@@ -1,6 +1,7 @@
 //! What the user has set or asked for. The panel and the mouse write here; the window carries it out.
 
 use super::panel::Figures;
+use crate::lab::Lesson;
 use crate::output::Format;
 use crate::renderer::{Magnified, Pick};
 use crate::text::printable;
@@ -14,6 +15,7 @@ pub enum Action {
     Restart,
     ShowPast(Option<usize>),
     Save(Format),
+    Lesson(Option<&'static Lesson>),
     /// A click on the picture, in pixels.
     Pick(DVec2),
 }
@@ -23,6 +25,7 @@ pub enum Tab {
     Render,
     Camera,
     Scene,
+    Lab,
     Save,
 }
 

@@ -1,6 +1,7 @@
 //! The window: winit's event loop, the camera's controls and the egui panel. Nothing else knows them.
 
 mod controls;
+mod lab_view;
 mod magnifier;
 mod navigation;
 #[allow(unsafe_code)]
@@ -12,48 +13,83 @@ mod tabs;
 mod theme;
 mod window;
 
+pub use screen::Screen;
+
 use crate::cli::WindowArgs;
 use crate::gpu::{Instance, ValidationLog};
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result};
 use std::sync::Arc;
 use window::Viewer;
 use winit::application::ApplicationHandler;
+use winit::dpi::PhysicalSize;
 use winit::event::WindowEvent;
 use winit::event_loop::{ActiveEventLoop, EventLoop};
 use winit::window::WindowId;
 
-/// Opens the window, and returns when it is closed.
-pub fn run(arguments: &WindowArgs, log: &Arc<ValidationLog>) -> Result<()> {
-    let settings = arguments.settings()?;
-    let event_loop = event_loop()?;
-    let instance = Instance::for_display(&event_loop, arguments.device.validate.then(|| log.clone()))?;
-    let mut settings = Some(settings);
-    let mut open = |event_loop: &ActiveEventLoop| {
-        settings.take().map(|settings| Viewer::new(event_loop, &instance, arguments, settings))
-    };
-    let mut app = App { open: &mut open, viewer: None, result: Ok(()) };
-    event_loop.run_app(&mut app)?;
-    app.result
+/// The error when no window can be opened. winit's own names a line of its source, and no remedy.
+#[derive(Debug)]
+pub struct NoDisplay;
+
+impl std::fmt::Display for NoDisplay {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str(
+            "no display could be opened. Run this in a desktop, with DISPLAY or WAYLAND_DISPLAY set and the \
+             X11 or Wayland libraries installed, or make a picture with: meanlight render -o picture.png",
+        )
+    }
 }
 
-fn event_loop() -> Result<EventLoop<()>> {
-    // winit's own text names a line of its source, and nothing that a user could act on.
-    EventLoop::new().map_err(|_| {
-        anyhow!(
-            "no display could be opened. Run this in a desktop, with DISPLAY or WAYLAND_DISPLAY set and the \
-             X11 or Wayland libraries installed, or make a picture with: meanlight render -o picture.png"
-        )
-    })
+/// Opens the window, and returns when it is closed.
+pub fn run(arguments: &WindowArgs, log: &Arc<ValidationLog>) -> Result<()> {
+    let event_loop = EventLoop::new().ok().context(NoDisplay)?;
+    // `--break` implies `--validate`, but a lesson that needs no layer runs without one too.
+    let validate = match arguments.fault {
+        Some(lesson) if !arguments.device.validate => {
+            lesson.needs().is_some() || Instance::validation_layer_version()?.is_some()
+        }
+        _ => arguments.device.validate,
+    };
+    let instance = Instance::for_display(&event_loop, validate.then(|| log.clone()))?;
+    let settings = arguments.settings()?;
+    App::run(event_loop, |event_loop| Viewer::new(event_loop, &instance, arguments, settings).map(Some))
 }
+
+/// Opens a bare window that takes no input, for as long as `work` runs.
+pub fn with_screen<T>(
+    log: Option<Arc<ValidationLog>>,
+    device: Option<&str>,
+    [width, height]: [u32; 2],
+    work: impl FnOnce(Screen) -> Result<T>,
+) -> Result<T> {
+    let event_loop = EventLoop::new().ok().context(NoDisplay)?;
+    let (instance, mut result) = (Instance::for_display(&event_loop, log)?, None);
+    App::run(event_loop, |event_loop| {
+        result = Some(work(Screen::open(event_loop, &instance, device, PhysicalSize::new(width, height).into())?)?);
+        Ok(None)
+    })?;
+    result.context("the window never opened")
+}
+
+/// Makes the viewer, or does its whole job and gives none.
+type Open<'a> = Box<dyn FnOnce(&ActiveEventLoop) -> Result<Option<Viewer>> + 'a>;
 
 struct App<'a> {
     /// winit makes windows only once its loop runs.
-    open: &'a mut dyn FnMut(&ActiveEventLoop) -> Option<Result<Viewer>>,
+    open: Option<Open<'a>>,
     viewer: Option<Viewer>,
     result: Result<()>,
 }
 
-impl App<'_> {
+impl<'a> App<'a> {
+    fn run(
+        event_loop: EventLoop<()>,
+        open: impl FnOnce(&ActiveEventLoop) -> Result<Option<Viewer>> + 'a,
+    ) -> Result<()> {
+        let mut app = Self { open: Some(Box::new(open)), viewer: None, result: Ok(()) };
+        let ended = event_loop.run_app(&mut app);
+        app.result.and(ended.context("the connection to the display was lost"))
+    }
+
     fn with_viewer(&mut self, event_loop: &ActiveEventLoop, action: impl FnOnce(&mut Viewer) -> Result<()>) {
         if let Some(viewer) = self.viewer.as_mut().filter(|_| !event_loop.exiting()) {
             self.result = action(viewer);
@@ -66,13 +102,11 @@ impl App<'_> {
 
 impl ApplicationHandler for App<'_> {
     fn resumed(&mut self, event_loop: &ActiveEventLoop) {
-        match (self.open)(event_loop) {
-            Some(Ok(viewer)) => self.viewer = Some(viewer),
-            Some(Err(error)) => {
-                self.result = Err(error);
-                event_loop.exit();
-            }
-            None => {}
+        if let Some(open) = self.open.take() {
+            self.result = open(event_loop).map(|viewer| self.viewer = viewer);
+        }
+        if self.viewer.is_none() {
+            event_loop.exit();
         }
     }
 

@@ -2,8 +2,9 @@
 
 use super::controls::{Action, Controls, Tab};
 use super::theme::{self, ACCENT, ALARM, COOL, GAP, PADDING, QUIET, TEXT, WELL};
-use super::{magnifier, plot, tabs};
+use super::{lab_view, magnifier, plot, tabs};
 use crate::Renderer;
+use crate::lab::Live;
 use crate::renderer::Progress;
 use crate::text::grouped;
 use egui::{Align2, Rect, RichText, Sense, Stroke, Ui, pos2, vec2};
@@ -21,7 +22,7 @@ pub fn figures(renderer: &Renderer) -> Figures {
     (renderer.progress(), renderer.readings().len(), renderer.is_busy())
 }
 
-pub fn show(ui: &mut Ui, controls: &mut Controls, renderer: &Renderer) {
+pub fn show(ui: &mut Ui, controls: &mut Controls, renderer: &Renderer, live: &Live) {
     controls.figures_shown = Some(figures(renderer));
     let screen = ui.max_rect();
     let mut side_top = GAP;
@@ -32,7 +33,7 @@ pub fn show(ui: &mut Ui, controls: &mut Controls, renderer: &Renderer) {
             let room = (screen.bottom() - ui.cursor().top() - TIMELINE_HEIGHT - 2.0 * GAP - PADDING).max(40.0);
             let scroll =
                 egui::ScrollArea::vertical().max_height(room).min_scrolled_height(room).auto_shrink([false, true]);
-            scroll.id_salt(controls.tab as u8).show(ui, |ui| tabs::show(ui, controls, renderer));
+            scroll.id_salt(controls.tab as u8).show(ui, |ui| tabs::show(ui, controls, renderer, live));
         });
         let width = (screen.width() - 2.0 * GAP).clamp(WIDTH, 960.0);
         theme::card(ui, "timeline", Align2::CENTER_BOTTOM, vec2(0.0, -GAP), width, |ui| {
@@ -48,6 +49,11 @@ pub fn show(ui: &mut Ui, controls: &mut Controls, renderer: &Renderer) {
         theme::card(ui, "magnifier", Align2::RIGHT_TOP, vec2(-GAP, side_top), SIDE_WIDTH, |ui| {
             magnifier::show(ui, controls)
         });
+    }
+    if live.lesson.is_some() || !live.messages.is_empty() {
+        let [left, right] = if controls.panel_visible { [WIDTH + 2.0 * GAP, SIDE_WIDTH + 2.0 * GAP] } else { [GAP; 2] };
+        let width = (screen.width() - left - right).clamp(140.0, 720.0);
+        theme::card(ui, "banner", Align2::LEFT_TOP, vec2(left, GAP), width, |ui| lab_view::banner(ui, controls, live));
     }
     notice(ui, controls);
 }
@@ -105,7 +111,13 @@ fn ping_pong(ui: &mut Ui, read: usize) {
 }
 
 fn tab_bar(ui: &mut Ui, current: &mut Tab) {
-    let tabs = [(Tab::Render, "Render"), (Tab::Camera, "Camera"), (Tab::Scene, "Scene"), (Tab::Save, "Save")];
+    let tabs = [
+        (Tab::Render, "Render"),
+        (Tab::Camera, "Camera"),
+        (Tab::Scene, "Scene"),
+        (Tab::Lab, "Lab"),
+        (Tab::Save, "Save"),
+    ];
     let (bar, _) = ui.allocate_exact_size(vec2(ui.available_width(), 26.0), Sense::hover());
     ui.painter().hline(bar.x_range(), bar.bottom(), Stroke::new(1.0, WELL));
     let width = bar.width() / tabs.len() as f32;

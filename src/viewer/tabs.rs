@@ -1,7 +1,9 @@
 //! The dials, tab by tab.
 
 use super::controls::{Action, Controls, Tab};
+use super::lab_view;
 use super::theme::{hint, number, row, slider};
+use crate::lab::Live;
 use crate::output::Format;
 use crate::scene::{Dial, DialKind};
 use crate::settings::{Spp, name_of};
@@ -12,11 +14,12 @@ use egui::Ui;
 /// The first half of the Max Frames slider goes from 1 to here, one by one.
 const EASY_FRAMES: f64 = 100.0;
 
-pub fn show(ui: &mut Ui, controls: &mut Controls, renderer: &Renderer) {
+pub fn show(ui: &mut Ui, controls: &mut Controls, renderer: &Renderer, live: &Live) {
     match controls.tab {
         Tab::Render => render(ui, controls, renderer),
         Tab::Camera => camera(ui, controls),
         Tab::Scene => scene(ui, controls),
+        Tab::Lab => lab_view::tab(ui, controls, renderer, live),
         Tab::Save => save(ui, controls, renderer),
     }
 }
@@ -111,7 +114,7 @@ fn camera(ui: &mut Ui, controls: &mut Controls) {
             integral.camera = integral.scene.first_camera(integral.size);
         }
     });
-    hint(ui, "Drag to orbit, right-drag to pan, scroll to dolly. W A S D Q E fly; Shift is faster.");
+    hint(ui, "Drag to orbit, right-drag to pan, scroll to dolly. WASD, Q and E fly; Shift is faster.");
 }
 
 fn triple<T: egui::emath::Numeric>(ui: &mut Ui, values: &mut [T], speed: f64, range: std::ops::RangeInclusive<T>) {

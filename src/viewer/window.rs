@@ -6,7 +6,9 @@ use super::screen::Screen;
 use super::{navigation, panel, theme};
 use crate::cli::{DEFAULT_SIZE, WindowArgs};
 use crate::gpu::Instance;
+use crate::lab::Live;
 use crate::output::{self, Format};
+use crate::settings::Sampler;
 use crate::{Renderer, Settings, note};
 use anyhow::Result;
 use std::sync::Arc;
@@ -20,12 +22,15 @@ use winit::keyboard::{Key, NamedKey};
 const SETTLE: Duration = Duration::from_millis(200);
 /// A window that has not been asked to draw for this long is hidden.
 const HIDDEN_AFTER: Duration = Duration::from_millis(250);
+/// How often to look whether a background job has finished.
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 const TITLE_INTERVAL: Duration = Duration::from_millis(200);
 
 pub struct Viewer {
     // First, because dropping it waits for the work that uses the painter and the swapchain.
     renderer: Renderer,
     painter: Painter,
+    lab: Live,
     input: egui_winit::State,
     controls: Controls,
     screen: Screen,
@@ -62,8 +67,9 @@ impl Viewer {
         theme::install(&context);
         let (window, now) = (&screen.window, Instant::now());
         let scale = Some(window.scale_factor() as f32);
-        Ok(Self {
+        let mut viewer = Self {
             renderer,
+            lab: Live::default(),
             painter: Painter::new(&screen.gpu),
             input: egui_winit::State::new(context, egui::ViewportId::ROOT, window, scale, None, Some(2048)),
             controls: Controls::new(settings, !arguments.no_panel),
@@ -75,11 +81,15 @@ impl Viewer {
             redraw_asked: None,
             title: (String::new(), now),
             pace: (0, now, 0.0),
-        })
+        };
+        if arguments.fault.is_some() {
+            viewer.act(Action::Lesson(arguments.fault))?;
+        }
+        Ok(viewer)
     }
 
     pub fn wants_to_close(&self) -> bool {
-        self.closing || (self.exit_when_finished && self.renderer.is_finished())
+        self.closing || (self.exit_when_finished && self.renderer.is_finished() && !self.lab.is_waiting())
     }
 
     pub fn on_event(&mut self, event: WindowEvent) -> Result<()> {
@@ -113,7 +123,11 @@ impl Viewer {
     /// Asks for the next frame if there is work, and says how long the loop may sleep.
     pub fn before_waiting(&mut self) -> Result<ControlFlow> {
         let now = Instant::now();
-        let due = [self.repaint_at, self.moving_until].into_iter().flatten().min();
+        if self.lab.poll(&self.renderer) {
+            self.repaint_at = Some(now);
+        }
+        let polling = self.lab.is_waiting().then(|| now + POLL_INTERVAL);
+        let due = [self.repaint_at, self.moving_until, polling].into_iter().flatten().min();
         let busy = self.renderer.is_busy();
         if !busy && due.is_none_or(|due| due > now) {
             return Ok(due.map_or(ControlFlow::Wait, ControlFlow::WaitUntil));
@@ -144,7 +158,7 @@ impl Viewer {
         let context = self.input.egui_ctx().clone();
         let output = context.run_ui(self.input.take_egui_input(&self.screen.window), |ui| {
             navigation::steer(ui, &mut self.controls);
-            panel::show(ui, &mut self.controls, &self.renderer);
+            panel::show(ui, &mut self.controls, &self.renderer, &self.lab);
         });
         self.input.handle_platform_output(&self.screen.window, output.platform_output);
         let delay = output.viewport_output.get(&egui::ViewportId::ROOT).map(|viewport| viewport.repaint_delay);
@@ -176,6 +190,9 @@ impl Viewer {
 
     /// Hands the renderer what the user has changed or asked for.
     fn follow_controls(&mut self) -> Result<()> {
+        if self.controls.settings.integral.size != self.renderer.settings().integral.size {
+            self.lab.images_replaced();
+        }
         match self.renderer.apply(&self.controls.settings) {
             Ok(true) => self.moving_until = Some(Instant::now() + SETTLE),
             Ok(false) => {}
@@ -185,11 +202,14 @@ impl Viewer {
             }
         }
         self.moving_until.take_if(|until| *until <= Instant::now());
-        self.renderer.set_moving(self.moving_until.is_some());
+        self.renderer.set_moving(self.moving_until.is_some() && self.lab.allows_drafts());
 
         for action in std::mem::take(&mut self.controls.actions) {
-            if let Err(error) = self.act(action) {
-                self.tolerate(error)?;
+            match self.act(action) {
+                // A failed Vulkan call may have left a frame half recorded.
+                Err(error) if error.is::<ash::vk::Result>() => return Err(error),
+                Err(error) => self.tolerate(error)?,
+                Ok(()) => {}
             }
             self.repaint_at = Some(Instant::now());
         }
@@ -222,6 +242,14 @@ impl Viewer {
             Action::Restart => self.renderer.restart(),
             Action::ShowPast(stop) => self.renderer.show_past(stop),
             Action::Save(format) => self.save(format)?,
+            Action::Lesson(lesson) => {
+                // The lessons on the mean and on random numbers speak of the plain sampler.
+                if lesson.is_some_and(|lesson| lesson.patch().is_some()) {
+                    self.controls.settings.integral.sampler = Sampler::Hash;
+                    self.renderer.apply(&self.controls.settings)?;
+                }
+                self.lab.switch(&mut self.renderer, lesson)?;
+            }
             Action::Pick(position) => {
                 let pick = self.renderer.pick(position)?;
                 self.controls.picked(pick);

@@ -1,0 +1,366 @@
+//! The lessons: each one's rule, how it is broken, and what counts as proof.
+
+use super::intercept::Fault;
+use super::measure::Quantity;
+use crate::shaders::{self, FrameShaders, Patched};
+use ash::vk::{self, AccessFlags2 as Access, PipelineStageFlags2 as Stage};
+
+pub struct Lesson {
+    pub name: &'static str,
+    pub summary: &'static str,
+    pub rule: &'static str,
+    pub change: &'static str,
+    pub fix: &'static str,
+    pub fault: Fault,
+    pub proof: Proof,
+    /// The text of the line to read. Lessons with a shader patch of their own name point there instead.
+    line: &'static str,
+    /// A patch for the right run, where that needs one to be comparable.
+    right_patch: &'static str,
+}
+
+#[derive(Clone, Copy)]
+pub enum Proof {
+    /// A message whose id contains one of `ids`.
+    Layer { ids: &'static [&'static str], needs: Needs },
+    /// After `frames` frames, the right run measures below `limit` and the broken one above it.
+    Measured { quantity: Quantity, frames: u32, limit: f64 },
+}
+
+#[derive(Clone, Copy)]
+pub struct Needs {
+    pub window: bool,
+    /// The calls are invalid, and could hang a GPU. (A data race only gives a wrong picture.)
+    pub isolation: bool,
+    /// The first version of the layer that is known to see the fault.
+    pub layer: [u32; 3],
+}
+
+const ANYWHERE: Needs = Needs { window: false, isolation: false, layer: [0, 0, 0] };
+const WINDOW: Needs = Needs { window: true, ..ANYWHERE };
+const HAZARD: &[&str] = &["SYNC-HAZARD"];
+const SOURCES: [(&str, &str); 2] =
+    [("src/frame.rs", include_str!("../frame.rs")), ("src/renderer/mod.rs", include_str!("../renderer/mod.rs"))];
+
+const LESSON: Lesson = Lesson {
+    name: "",
+    summary: "",
+    rule: "",
+    change: "",
+    fix: "",
+    fault: Fault::None,
+    proof: Proof::Layer { ids: HAZARD, needs: ANYWHERE },
+    line: "",
+    right_patch: "",
+};
+
+const fn measured(quantity: Quantity, frames: u32, limit: f64) -> Proof {
+    Proof::Measured { quantity, frames, limit }
+}
+
+/// Removing such a barrier outright would also leave the image in the wrong layout: another lesson.
+fn wait_for_nothing(barrier: &mut vk::ImageMemoryBarrier2) {
+    (barrier.src_stage_mask, barrier.src_access_mask) = (Stage::NONE, Access::NONE);
+}
+
+const ONLY_LAYOUT: &str = "The barrier keeps its change of layout, but waits for nothing.";
+
+pub static LESSONS: &[Lesson] = &[
+    Lesson {
+        name: "no-barrier-after-trace",
+        summary: "the next trace reads an image that is still being written",
+        rule: "Commands start in order but may overlap, also across submits. A read needs a barrier after the write that it is meant to see.",
+        change: "The barrier after the trace is dropped. The only reader is the next frame's trace, in the next submit.",
+        fix: "After the dispatch: COMPUTE_SHADER and SHADER_STORAGE_WRITE to COMPUTE_SHADER and SHADER_STORAGE_READ.",
+        fault: Fault::DropBarrier("barrier after trace"),
+        proof: Proof::Layer { ids: &["SYNC-HAZARD-READ-AFTER-WRITE"], needs: ANYWHERE },
+        line: "c\"barrier after trace\"",
+        ..LESSON
+    },
+    Lesson {
+        name: "no-barrier-before-resolve",
+        summary: "the resolve overwrites what the last frame's blit still reads",
+        rule: "A write must wait for earlier reads, those of the frame before included.",
+        change: ONLY_LAYOUT,
+        fix: "Name BLIT as the source stage. A read needs no source access.",
+        fault: Fault::AlterBarrier("barrier before resolve", wait_for_nothing),
+        proof: Proof::Layer { ids: HAZARD, needs: WINDOW },
+        line: "c\"barrier before resolve\"",
+        ..LESSON
+    },
+    Lesson {
+        name: "no-barrier-before-blit",
+        summary: "the blit does not wait for the resolve",
+        rule: "A blit is no more ordered after a dispatch than another dispatch is.",
+        change: ONLY_LAYOUT,
+        fix: "COMPUTE_SHADER and SHADER_STORAGE_WRITE to BLIT and TRANSFER_READ.",
+        fault: Fault::AlterBarrier("barrier after resolve", wait_for_nothing),
+        line: "c\"barrier after resolve\"",
+        ..LESSON
+    },
+    Lesson {
+        name: "no-barrier-before-panel",
+        summary: "the panel does not wait for the blit",
+        rule: "Two writes to one image need a barrier between them, or the earlier may land last. Beginning a render pass is not a barrier.",
+        change: ONLY_LAYOUT,
+        fix: "BLIT and TRANSFER_WRITE to COLOR_ATTACHMENT_OUTPUT and the attachment's read and write.",
+        fault: Fault::AlterBarrier("barrier before panel", wait_for_nothing),
+        proof: Proof::Layer { ids: HAZARD, needs: WINDOW },
+        line: "c\"barrier before panel\"",
+        ..LESSON
+    },
+    Lesson {
+        name: "wrong-stage",
+        summary: "a barrier that waits for a stage in which nothing ran",
+        rule: "A barrier covers only the stages that it names. Compute shaders are not part of the graphics pipeline.",
+        change: "The barrier after the trace names FRAGMENT_SHADER as the images' source stage.",
+        fix: "Name the stage that did the writing: COMPUTE_SHADER.",
+        fault: Fault::AlterBarrier("barrier after trace", |barrier| barrier.src_stage_mask = Stage::FRAGMENT_SHADER),
+        line: "c\"barrier after trace\"",
+        ..LESSON
+    },
+    Lesson {
+        name: "no-access-mask",
+        summary: "the right order, but the write stays in a cache",
+        rule: "Stages give order. Only access masks make a write available, and visible to its reader.",
+        change: "The barrier after the trace keeps its stages, and has no access masks for the images.",
+        fix: "Name the write as the source access, and the read as the destination access.",
+        fault: Fault::AlterBarrier("barrier after trace", |barrier| {
+            (barrier.src_access_mask, barrier.dst_access_mask) = (Access::NONE, Access::NONE);
+        }),
+        line: "c\"barrier after trace\"",
+        ..LESSON
+    },
+    Lesson {
+        name: "no-layout-before-blit",
+        summary: "blitting to an image that is in the wrong layout",
+        rule: "The layout passed to a command is a claim, not a request. Only a barrier or a render pass changes it.",
+        change: "The barrier that moves the blit's target to TRANSFER_DST_OPTIMAL is dropped.",
+        fix: "Change the layout from UNDEFINED to TRANSFER_DST_OPTIMAL before every blit.",
+        fault: Fault::DropBarrier("barrier before blit"),
+        proof: Proof::Layer { ids: &["InvalidImageLayout", "09600"], needs: Needs { isolation: true, ..ANYWHERE } },
+        line: "c\"barrier before blit\"",
+        ..LESSON
+    },
+    Lesson {
+        name: "no-layout-before-present",
+        summary: "presenting an image that is in the wrong layout",
+        rule: "An image must be in PRESENT_SRC_KHR when it is presented. Dynamic rendering does not put it there.",
+        change: "The barrier before the present is dropped.",
+        fix: "Change the layout from COLOR_ATTACHMENT_OPTIMAL to PRESENT_SRC_KHR after the last draw.",
+        fault: Fault::DropBarrier("barrier before present"),
+        proof: Proof::Layer { ids: &["pImageIndices"], needs: Needs { isolation: true, ..WINDOW } },
+        line: "c\"barrier before present\"",
+        ..LESSON
+    },
+    Lesson {
+        name: "acquire-wrong-stage",
+        summary: "the blit writes an image that the screen is still reading",
+        rule: "The wait for an acquired image must cover the first stage that touches it. For a triangle that is COLOR_ATTACHMENT_OUTPUT; here the blit comes first.",
+        change: "The submit waits for the image at COLOR_ATTACHMENT_OUTPUT.",
+        fix: "Wait at BLIT, and name BLIT as the source stage of the image's first barrier.",
+        fault: Fault::WaitForImageAt(Stage::COLOR_ATTACHMENT_OUTPUT),
+        proof: Proof::Layer { ids: HAZARD, needs: WINDOW },
+        line: ".semaphore(acquired).stage_mask(Stage::BLIT)",
+        ..LESSON
+    },
+    Lesson {
+        name: "semaphore-per-frame",
+        summary: "a present semaphore for each frame in flight, not each image",
+        rule: "The frame's fence covers its submit but not its present. Only acquiring the same image again shows that the present has finished with its semaphore.",
+        change: "The semaphore between submit and present is chosen by the frame in flight.",
+        fix: "Keep one such semaphore for each swapchain image, and choose it by the acquired index.",
+        fault: Fault::SemaphoreForEachFrame,
+        proof: Proof::Layer {
+            ids: &["03868", "00067"],
+            needs: Needs { window: true, isolation: true, layer: [1, 4, 313] },
+        },
+        line: ".semaphore(*target.drawn)",
+        ..LESSON
+    },
+    Lesson {
+        name: "no-fence-wait",
+        summary: "a command buffer is recorded while the GPU may still run it",
+        rule: "A submitted command buffer is pending until the host has seen it finish, and must not be touched before.",
+        change: "The wait for the frame's fence is dropped.",
+        fix: "Wait for the fence of this frame in flight before beginning its command buffer.",
+        fault: Fault::SkipFenceWait,
+        proof: Proof::Layer { ids: &["vkBeginCommandBuffer"], needs: Needs { isolation: true, ..ANYWHERE } },
+        line: "wait_for_fences(",
+        ..LESSON
+    },
+    Lesson {
+        name: "no-swap",
+        summary: "every frame starts again from the same old mean",
+        rule: "Each frame must read what the one before wrote.",
+        change: "From the second frame on, the same descriptor set is bound each time.",
+        fix: "Bind the mirrored set after every trace.",
+        fault: Fault::NoSwap,
+        proof: measured(Quantity::Error, 64, 0.1),
+        line: "accumulation.newest = 1 - accumulation.newest",
+        ..LESSON
+    },
+    Lesson {
+        name: "one-image",
+        summary: "one image as both input and output",
+        rule: "Vulkan, unlike WebGL, lets an invocation read and then write its own texel of one image. What the second image buys is that the last frame stays whole: for neighbours, for history, and for display. Reading a neighbour's texel of the image being written is a race within one dispatch, which the layer cannot see.",
+        change: "Both runs take their history from the pixel above, as reprojection would. The broken one reads it from the image that it writes.",
+        fix: "Read one image and write the other.",
+        fault: Fault::WriteOneImage,
+        proof: measured(Quantity::Race, 2, 0.01),
+        right_patch: "read-neighbour",
+        ..LESSON
+    },
+    Lesson {
+        name: "empty-image-votes",
+        summary: "the black start counts as a sample",
+        rule: "The first sample's weight is 1. If the empty image has a vote, n samples give n/(n+1) of the light.",
+        change: "The mean is taken to hold one sample more than it does.",
+        fix: "Count from zero, so that the first frame replaces the image.",
+        proof: measured(Quantity::Bias, 4, 0.02),
+        ..LESSON
+    },
+    Lesson {
+        name: "fixed-alpha",
+        summary: "a blend whose noise stops falling",
+        rule: "A blend with weight 1/(n+1) is the exact mean. With a fixed weight a it is an exponential average, which forgets: its noise stays at that of (2-a)/a samples.",
+        change: "Each frame gets the weight 0.2, so the picture never gets cleaner than with 9 samples.",
+        fix: "Give the new sample the weight 1/(n+1).",
+        proof: measured(Quantity::Error, 128, 0.04),
+        ..LESSON
+    },
+    Lesson {
+        name: "no-restart",
+        summary: "the camera moves and the old picture stays as a ghost",
+        rule: "Samples of two different pictures do not belong in one mean.",
+        change: "The sample counter runs on when the camera moves. (In the window, drag the picture.)",
+        fix: "Set the count to zero whenever anything that the samples depend on changes.",
+        fault: Fault::NoRestart,
+        proof: measured(Quantity::Ghost, 64, 0.055),
+        line: "let restarts = old != new",
+        ..LESSON
+    },
+    Lesson {
+        name: "average-after-gamma",
+        summary: "averaging encoded values darkens whatever is noisy",
+        rule: "Light adds up linearly. The gamma curve is concave, so the mean of encoded samples is below the encoded mean, however many there are.",
+        change: "Each sample is encoded before it joins the mean.",
+        fix: "Keep the mean linear, and encode only what is shown.",
+        proof: measured(Quantity::Bias, 32, 0.01),
+        ..LESSON
+    },
+    Lesson {
+        name: "gamma-twice",
+        summary: "a washed-out picture",
+        rule: "sRGB is encoded exactly once. A blit to an SRGB image encodes by itself; one to a UNORM image does not.",
+        change: "The resolve encodes once too often, so linear 0.5 shows as level 223 and not 188.",
+        fix: "Encode in the resolve for a UNORM swapchain, and leave it to the blit for an SRGB one.",
+        proof: measured(Quantity::Bias, 16, 0.02),
+        ..LESSON
+    },
+    Lesson {
+        name: "half-float-mean",
+        summary: "a mean in half floats stalls",
+        rule: "Sample n moves the mean by (x - mean)/n. Once that is below half of the last bit, it is rounded away: with 10 bits, after about a thousand samples.",
+        change: "The mean is rounded to a half float's precision whenever it is stored.",
+        fix: "Keep the mean in 32-bit floats.",
+        proof: measured(Quantity::Drift, 2048, 0.001),
+        ..LESSON
+    },
+    Lesson {
+        name: "unguarded-nan",
+        summary: "one NaN spoils its pixel for good",
+        rule: "Any sum with a NaN in it is NaN, so no later sample can mend the pixel.",
+        change: "In both runs one sample in 4,096 is NaN. The broken one does not test for it.",
+        fix: "Test each sample's exponent bits, add zero in its place, and count it.",
+        proof: measured(Quantity::NotFinite, 32, 1e-9),
+        right_patch: "guarded-nan",
+        ..LESSON
+    },
+    Lesson {
+        name: "one-seed",
+        summary: "all pixels draw the same random numbers",
+        rule: "Pixels with the same random numbers make the same error. The picture still converges, but through bands and hard shadows, not fine noise.",
+        change: "The pixel is left out of the hash.",
+        fix: "Hash the pixel's coordinates into the seed.",
+        proof: measured(Quantity::Shared([1, 0]), 4, 0.01),
+        ..LESSON
+    },
+    Lesson {
+        name: "no-frame-in-seed",
+        summary: "every frame repeats the same sample",
+        rule: "The mean of one sample taken many times is that sample.",
+        change: "The sample's index is left out of the hash.",
+        fix: "Hash the sample's index into the seed.",
+        proof: measured(Quantity::Error, 64, 0.1),
+        ..LESSON
+    },
+    Lesson {
+        name: "summed-coordinates",
+        summary: "x + y + frame as the seed gives diagonal stripes",
+        rule: "A hash cannot tell apart inputs that were added together first. (x + 1, y) and (x, y + 1) get one stream.",
+        change: "The coordinates and the index are summed, and only the sum is hashed.",
+        fix: "Mix each input into the hash in a round of its own.",
+        proof: measured(Quantity::Shared([1, -1]), 4, 0.01),
+        ..LESSON
+    },
+    Lesson {
+        name: "fract-sin",
+        summary: "fract(sin(x) * 43758.5453) keeps about 8 bits",
+        rule: "A float near 43758 spends 16 of its 24 bits before the point, and fract() throws those away. Vulkan also leaves sin() inexact, so devices disagree.",
+        change: "The random numbers go through fract(sin(x) * 43758.5453).",
+        fix: "Hash integers, and turn the top bits into a float.",
+        proof: measured(Quantity::Repeats, 4, 0.02),
+        ..LESSON
+    },
+    Lesson {
+        name: "no-jitter",
+        summary: "edges stay jagged however long it runs",
+        rule: "A pixel is the mean over its area. Samples through its centre alone converge to the wrong value wherever an edge crosses it.",
+        change: "Every sample goes through its pixel's centre.",
+        fix: "Move each sample to a random point in the pixel.",
+        proof: measured(Quantity::EdgeError, 128, 0.05),
+        ..LESSON
+    },
+];
+
+pub fn find(name: &str) -> Option<&'static Lesson> {
+    LESSONS.iter().find(|lesson| lesson.name == name)
+}
+
+fn patched(name: &str) -> Option<&'static Patched> {
+    shaders::PATCHED.iter().find(|patched| patched.name == name)
+}
+
+impl Lesson {
+    pub fn needs(&self) -> Option<Needs> {
+        match self.proof {
+            Proof::Layer { needs, .. } => Some(needs),
+            Proof::Measured { .. } => None,
+        }
+    }
+
+    pub fn needs_isolation(&self) -> bool {
+        self.needs().is_some_and(|needs| needs.isolation)
+    }
+
+    pub fn patch(&self) -> Option<&'static str> {
+        patched(self.name).map(|patched| patched.patch)
+    }
+
+    /// The shaders of the right run and of the broken one.
+    pub fn shaders(&self) -> [FrameShaders; 2] {
+        [self.right_patch, self.name].map(|name| patched(name).map_or(shaders::FRAME, |patched| patched.shaders))
+    }
+
+    /// The file and line to read, found in the source that this program was built from.
+    pub fn place(&self) -> Option<String> {
+        let in_source = |(file, text): (&str, &str)| {
+            text.lines().position(|line| line.contains(self.line)).map(|at| format!("{file}:{}", at + 1))
+        };
+        match patched(self.name) {
+            Some(patched) => Some(patched.place.to_owned()),
+            None => SOURCES.into_iter().filter(|_| !self.line.is_empty()).find_map(in_source),
+        }
+    }
+}

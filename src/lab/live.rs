@@ -1,0 +1,93 @@
+//! A lesson running in the window.
+
+use super::intercept::{Fault, Interception};
+use super::lessons::Lesson;
+use super::{Verdict, isolate};
+use crate::gpu::Message;
+use crate::{Renderer, note, shaders};
+use anyhow::{Result, ensure};
+use std::thread::JoinHandle;
+
+const MESSAGES_SHOWN: usize = 3;
+
+/// Drop it after the renderer, whose frame may be calling through it.
+#[derive(Default)]
+pub struct Live {
+    pub lesson: Option<&'static Lesson>,
+    /// The first message of each kind since the lesson was chosen.
+    pub messages: Vec<Message>,
+    /// What the child process printed, for a lesson that cannot run in this one.
+    pub child_report: Option<Verdict>,
+    child: Option<JoinHandle<Result<Verdict>>>,
+    interception: Option<Interception>,
+}
+
+impl Live {
+    /// Breaks the frame as the lesson says, or with `None` mends it. Either way the mean restarts.
+    pub fn switch(&mut self, renderer: &mut Renderer, lesson: Option<&'static Lesson>) -> Result<()> {
+        let gpu = renderer.gpu().clone();
+        let needs_layer = lesson.is_some_and(|lesson| lesson.needs().is_some() && !lesson.needs_isolation());
+        ensure!(!needs_layer || gpu.instance.log.is_some(), "this lesson needs the layer: start with --validate");
+        // SAFETY: the real tables and shaders.
+        unsafe { renderer.interpose(gpu.vk.clone(), shaders::FRAME) }?;
+        *self = Self::default();
+        gpu.instance.log.iter().for_each(|log| drop(log.take_unread()));
+
+        match lesson {
+            None => {}
+            Some(lesson) if lesson.needs_isolation() => {
+                self.child = Some(std::thread::spawn(|| isolate::in_child(&[lesson.name.into()])))
+            }
+            Some(lesson) => {
+                let interception = self.interception.insert(Interception::new(&gpu));
+                // SAFETY: the lesson's calls are valid; at worst they race for pixels.
+                unsafe {
+                    renderer.interpose(interception.calls(), lesson.shaders()[1])?;
+                    interception.set_fault(lesson.fault.clone());
+                }
+            }
+        }
+        self.lesson = lesson;
+        Ok(())
+    }
+
+    /// The window has a new size, and so new images with nothing in them to carry over.
+    pub fn images_replaced(&self) {
+        if let Some((interception, lesson)) = self.interception.as_ref().zip(self.lesson) {
+            // SAFETY: as in `switch`.
+            unsafe { interception.set_fault(lesson.fault.clone()) };
+        }
+    }
+
+    /// A draft would mix two picture sizes in a mean that does not restart.
+    pub fn allows_drafts(&self) -> bool {
+        !self.lesson.is_some_and(|lesson| matches!(lesson.fault, Fault::NoRestart))
+    }
+
+    pub fn is_waiting(&self) -> bool {
+        self.child.is_some()
+    }
+
+    /// Picks up new messages and the child's report. Returns whether there is anything new to show.
+    pub fn poll(&mut self, renderer: &Renderer) -> bool {
+        let (log, shown) = (renderer.gpu().instance.log.as_ref(), self.messages.len());
+        for message in log.map(|log| log.take_unread()).unwrap_or_default() {
+            if self.messages.len() < MESSAGES_SHOWN && self.messages.iter().all(|known| known.id != message.id) {
+                self.messages.push(message);
+            }
+        }
+        let Some(child) = self.child.take_if(|child| child.is_finished()) else { return self.messages.len() > shown };
+        let result = child.join().unwrap_or_else(|_| Err(anyhow::anyhow!("the lesson could not be started")));
+        let report = result.unwrap_or_else(|error| Verdict { text: format!("{error:#}"), code: 1 });
+        match log.filter(|_| report.code == 0) {
+            // The layer did object, if in another process, so it counts towards the exit code.
+            Some(log) => {
+                log.record(Message { id: "in the child process".into(), text: report.text.clone() });
+                log.take_unread();
+            }
+            None => note!("{}", report.text),
+        }
+        self.child_report = Some(report);
+        true
+    }
+}

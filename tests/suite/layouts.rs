@@ -1,0 +1,64 @@
+//! Rust's structs against the offsets in the compiled SPIR-V.
+
+use meanlight::scene::{Sphere, Spheres};
+use meanlight::shaders::*;
+use std::collections::HashMap;
+use std::mem::offset_of;
+
+/// Each struct's members with their offsets, read straight from the module's names and decorations.
+fn reflect(spirv: &[u8]) -> Vec<(String, Vec<(String, usize)>)> {
+    let words: Vec<u32> = bytemuck::pod_collect_to_vec(spirv);
+    let string = |words: &[u32]| {
+        std::ffi::CStr::from_bytes_until_nul(bytemuck::cast_slice(words)).unwrap().to_str().unwrap().to_owned()
+    };
+    let (mut names, mut members, mut structs) = (HashMap::new(), HashMap::new(), HashMap::<u32, Vec<_>>::new());
+    for instruction in instructions(&words) {
+        match *instruction {
+            [head, id, ..] if head as u16 == 5 => _ = names.insert(id, string(&instruction[2..])),
+            [head, id, member, ..] if head as u16 == 6 => _ = members.insert((id, member), string(&instruction[3..])),
+            [head, id, member, 35, offset] if head as u16 == 72 => {
+                structs.entry(id).or_default().push((members[&(id, member)].clone(), offset as usize))
+            }
+            _ => {}
+        }
+    }
+    structs.into_iter().map(|(id, fields)| (names[&id].clone(), fields)).collect()
+}
+
+fn instructions(words: &[u32]) -> impl Iterator<Item = &[u32]> {
+    let mut rest = &words[5..];
+    std::iter::from_fn(move || rest.split_off(..(*rest.first()? >> 16) as usize))
+}
+
+macro_rules! assert_layout {
+    ($spirv:expr, $name:ident: $($field:ident)*) => {{
+        let expected = vec![$((stringify!($field).to_owned(), offset_of!($name, $field))),*];
+        let found: Vec<_> = reflect($spirv).into_iter().filter(|(name, _)| name == stringify!($name)).collect();
+        assert!(!found.is_empty(), "no {} in the shader", stringify!($name));
+        found.iter().for_each(|(_, fields)| assert_eq!(*fields, expected));
+    }};
+}
+
+#[test]
+fn structs_match_the_shaders() {
+    assert_layout!(FRAME.trace_spheres, TraceConstants: eye first_sample corner sample_count right samples_held down seed size
+        tile_origin depth orthographic lens_radius focus_distance);
+    assert_layout!(FRAME.trace_spheres, Spheres: large small floor_albedo sky_strength);
+    assert_layout!(FRAME.trace_spheres, Sphere: centre radius albedo);
+    assert_layout!(FRAME.resolve, ResolveConstants: size samples exposure dark);
+    assert_layout!(MEASURE, MeasureConstants: size centre samples task);
+    assert_layout!(MEASURE, Measurements: brightness_sums noise_sums magnified);
+    for stage in PANEL {
+        assert_layout!(stage, PanelConstants: atlas atlas_size screen_size target_encodes_srgb);
+    }
+}
+
+#[test]
+fn the_group_size_matches_the_shaders() {
+    for spirv in [FRAME.trace_spheres, FRAME.resolve, MEASURE] {
+        let words: Vec<u32> = bytemuck::pod_collect_to_vec(spirv);
+        let local_size =
+            instructions(&words).find(|instruction| instruction[0] as u16 == 16 && instruction[2] == 17).unwrap();
+        assert_eq!(local_size[3..], [GROUP[0], GROUP[1], 1]);
+    }
+}

@@ -1,0 +1,198 @@
+//! What restarts the mean and what keeps it; the views; past frames; the copied command.
+
+use crate::support::*;
+use clap::Parser;
+use meanlight::cli::{Cli, Command};
+use meanlight::scene::Camera;
+use meanlight::settings::*;
+use meanlight::{Renderer, command};
+
+type Change = (&'static str, bool, fn(&mut Settings));
+
+/// Each setting, whether it restarts the mean, and a change to it.
+const CHANGES: &[Change] = &[
+    ("sphere position", true, |s| s.integral.scene.set("small.position=0.4,-0.1,0").unwrap()),
+    ("sphere radius", true, |s| s.integral.scene.set("large.radius=0.41").unwrap()),
+    ("sphere colour", true, |s| s.integral.scene.set("large.colour=0.9,0.1,0.2").unwrap()),
+    ("floor colour", true, |s| s.integral.scene.set("floor.colour=0.1,0.2,0.9").unwrap()),
+    ("sky", true, |s| *s.integral.scene.sky_strength() = 1.7),
+    ("eye", true, |s| s.integral.camera.eye.x = -1.0 / 3.0),
+    ("target", true, |s| s.integral.camera.target.y = 0.0),
+    ("up", true, |s| s.integral.camera.up.x = 0.2),
+    ("fov", true, |s| s.integral.camera.fov = 30.0),
+    ("orthographic", true, |s| s.integral.camera.orthographic = Some(2.0)),
+    ("aperture", true, |s| s.integral.camera.aperture = 0.1),
+    ("focus", true, |s| s.integral.camera.focus = Some(0.5)),
+    ("size", true, |s| s.integral.size = [31, 20]),
+    ("depth", true, |s| s.integral.depth = 5),
+    ("seed", true, |s| s.integral.seed = 5),
+    ("sampler", true, |s| s.integral.sampler = Sampler::Hash),
+    ("exposure", false, |s| s.look.exposure = -1.5),
+    ("tone map", false, |s| s.look.tonemap = Tonemap::Agx),
+    ("view", false, |s| s.look.view = View::Normals),
+    ("samples a frame", false, |s| s.schedule.spp = Spp::Fixed(2)),
+    ("frames", false, |s| s.schedule.frames = 9),
+    ("noise level", false, |s| s.schedule.until_noise = Some(1e-4)),
+];
+
+#[test]
+fn each_setting_restarts_or_keeps_the_mean() {
+    let (gpu, start) = (gpu(), spheres([40, 24], 4, 1));
+    // A new setting breaks this pattern, as a reminder to add it to the table.
+    let Settings {
+        integral: Integral { scene: _, camera, size: _, depth: _, seed: _, sampler: _ },
+        look: Look { exposure: _, tonemap: _, view: _ },
+        schedule: Schedule { spp: _, frames: _, until_noise: _ },
+    } = start;
+    let Camera { eye: _, target: _, up: _, fov: _, orthographic: _, aperture: _, focus: _ } = camera;
+
+    for (name, restarts, change) in CHANGES {
+        let (mut renderer, mut changed) = (finished(&gpu, &start), start.clone());
+        let before = renderer.read_mean().unwrap();
+        change(&mut changed);
+        assert_eq!(renderer.apply(&changed).unwrap(), *restarts, "{name}");
+        if *restarts {
+            renderer.finish().unwrap();
+            assert!(renderer.read_mean().unwrap() == render(&gpu, &changed), "{name} left a ghost");
+        } else {
+            renderer.read_srgb().unwrap();
+            assert!(renderer.read_mean().unwrap() == before, "{name} touched the mean");
+        }
+    }
+}
+
+#[test]
+fn the_copied_command_gives_every_setting_back() {
+    for (name, _, change) in CHANGES {
+        let mut settings = spheres([40, 24], 6, 3);
+        change(&mut settings);
+        let output = "-it's a $(name) `here`.png";
+        let line = command::render_command(&settings, meanlight::renderer::Progress::at(18, 3), output).unwrap();
+        let Some(Command::Render(parsed)) = Cli::parse_from(shlex::split(&line).unwrap()).command else {
+            panic!("{line}")
+        };
+        let again = parsed.picture.settings().unwrap();
+        assert!(again.integral == settings.integral && again.look == settings.look, "{name}: {line}");
+        assert_eq!(
+            (again.schedule.frames, again.schedule.spp, parsed.output.to_str().unwrap()),
+            (6, Spp::Fixed(3), output)
+        );
+    }
+    assert_eq!(command::render_command(&spheres([4, 4], 1, 1), Default::default(), "a\x1b[2J.png"), None);
+}
+
+#[test]
+fn a_refused_change_keeps_the_old_settings_and_the_mean() {
+    let gpu = gpu();
+    let (mut renderer, mut bad) = (finished(&gpu, &spheres([8, 8], 3, 1)), spheres([8, 8], 3, 1));
+    bad.integral.camera.eye = bad.integral.camera.target;
+    assert!(renderer.apply(&bad).is_err());
+    assert_eq!(renderer.progress().samples, 3);
+}
+
+#[test]
+fn the_views_show_what_they_say() {
+    let gpu = gpu();
+    let view = |view, frames| {
+        let mut settings = spheres([32, 18], frames, 2);
+        settings.look.view = view;
+        render(&gpu, &settings)
+    };
+    let (before, after, added) = (rgb(&view(View::Mean, 2)), rgb(&view(View::Mean, 3)), rgb(&view(View::Sample, 3)));
+    assert!((0..added.len()).all(|i| (3.0 * after[i] - 2.0 * before[i] - added[i]).abs() < 1e-5));
+    let floor = 17 * 32;
+    for (got, expected) in
+        [(View::Normals, [0.5, 1.0, 0.5]), (View::Albedo, [0.55; 3])].map(|(kind, expected)| (view(kind, 3), expected))
+    {
+        (0..3).for_each(|channel| assert_close(got.values[floor][channel].into(), expected[channel], 1e-5));
+        assert_eq!(got.values[0][..3], [0.0; 3]);
+    }
+}
+
+#[test]
+fn exposure_and_tone_map_reach_pngs_and_never_linear_values() {
+    let (gpu, mut settings) = (gpu(), spheres([1, 1], 1, 1));
+    settings.look.exposure = 2.0;
+    // Khronos's formula takes 0.04 off 0.5 and compresses 4 to 0.983; AgX keeps middle grey near the middle.
+    for (tonemap, linear, level) in [
+        (Tonemap::None, 0.125, 188),
+        (Tonemap::Neutral, 0.125, 181),
+        (Tonemap::Neutral, 1.0, 253),
+        (Tonemap::Agx, 0.045, 128),
+    ] {
+        settings.look.tonemap = tonemap;
+        let mut renderer = probe::sampling(&gpu, &settings, &format!("return vec3({linear:?});"));
+        assert_eq!(renderer.read_srgb().unwrap().values[0][1], level, "{tonemap:?}");
+        assert_eq!(renderer.read_linear().unwrap().values[0][1], linear);
+    }
+}
+
+#[test]
+fn past_frames_equal_shorter_renders_and_the_mean_is_untouched() {
+    let gpu = gpu();
+    let mut renderer = Renderer::new(&gpu, spheres([48, 27], 120, 2)).unwrap();
+    renderer.make_interactive().unwrap();
+    // A device this slow makes past frames worth caching.
+    renderer.fix_submit_size(20_000);
+    renderer.finish().unwrap();
+    let (present, stops) = (renderer.read_mean().unwrap(), renderer.past_frames().to_vec());
+    assert!(
+        stops.iter().map(|stop| stop.frames).take(48).eq(1..=48)
+            && stops.len() < 65
+            && renderer.past_frames_bytes() > 0
+    );
+    for stop in [30, 2, 0, 55, 31, 54] {
+        renderer.show_past(Some(stop));
+        assert!(
+            largest_difference(
+                &renderer.read_linear().unwrap(),
+                &render(&gpu, &spheres([48, 27], stops[stop].frames, 2))
+            ) < 2e-6
+        );
+    }
+    renderer.show_past(None);
+    assert!(renderer.read_linear().unwrap() == present);
+}
+
+#[test]
+fn the_cache_of_past_frames_keeps_to_its_size() {
+    let (gpu, mut settings) = (gpu(), spheres([2400, 1600], 10, 1));
+    settings.integral.depth = 1;
+    let mut renderer = Renderer::new(&gpu, settings).unwrap();
+    renderer.make_interactive().unwrap();
+    renderer.fix_submit_size(1 << 21);
+    renderer.finish().unwrap();
+    assert!((400_000_000..=512_000_000).contains(&renderer.past_frames_bytes()));
+}
+
+#[test]
+fn a_slow_device_drafts_while_moving_and_restores_the_size_at_rest() {
+    let (gpu, settings) = (gpu(), spheres([96, 64], 2, 1));
+    let mut renderer = Renderer::new(&gpu, settings.clone()).unwrap();
+    renderer.fix_submit_size(500);
+    renderer.set_moving(true);
+    renderer.advance().unwrap();
+    assert!(renderer.is_draft() && renderer.progress().samples == 1 && !renderer.is_finished());
+    renderer.set_moving(false);
+    renderer.finish().unwrap();
+    assert!(renderer.read_mean().unwrap() == render(&gpu, &settings));
+}
+
+#[test]
+fn auto_fills_the_budget_and_the_magnifier_reads_the_mean() {
+    let (gpu, mut settings) = (gpu(), spheres([40, 30], 3, 1));
+    settings.schedule.spp = Spp::Auto;
+    let mut renderer = Renderer::new(&gpu, settings).unwrap();
+    renderer.fix_submit_size(40 * 30 * 20);
+    renderer.finish().unwrap();
+    assert_eq!(renderer.progress().samples, 60);
+
+    renderer.magnify([3, 20]).unwrap();
+    renderer.finish().unwrap();
+    let (picture, magnified) = (renderer.read_mean().unwrap(), renderer.magnify([3, 20]).unwrap().unwrap().pixels);
+    assert_eq!(
+        (magnified[7][7].x, magnified[8][9].x),
+        (picture.values[20 * 40 + 3][0], picture.values[21 * 40 + 5][0])
+    );
+    assert_eq!(magnified[7][3].x, 0.0);
+}

@@ -1,0 +1,64 @@
+//! Runs a test's own GLSL, which can include the product's, in place of the trace shader.
+
+use meanlight::gpu::Gpu;
+use meanlight::shaders::{FRAME, FrameShaders};
+use meanlight::{Renderer, Settings};
+use std::sync::Arc;
+
+/// `trace.comp`, with `edit` applied to the text of each file.
+fn compile(model: bool, edit: &dyn Fn(&str, String) -> String) -> &'static [u8] {
+    let source = |file: &str| {
+        edit(file, std::fs::read_to_string(format!("{}/shaders/{file}", env!("CARGO_MANIFEST_DIR"))).unwrap())
+    };
+    let mut options = shaderc::CompileOptions::new().unwrap();
+    options.set_target_env(shaderc::TargetEnv::Vulkan, shaderc::EnvVersion::Vulkan1_2 as u32);
+    options.set_include_callback(|file, _, _, _| {
+        Ok(shaderc::ResolvedInclude { resolved_name: file.into(), content: source(file) })
+    });
+    if model {
+        options.add_macro_definition("MODEL", None);
+    }
+    let compiler = shaderc::Compiler::new().unwrap();
+    let spirv = compiler.compile_into_spirv(
+        &source("trace.comp"),
+        shaderc::ShaderKind::Compute,
+        "trace.comp",
+        "main",
+        Some(&options),
+    );
+    spirv.unwrap_or_else(|error| panic!("{error}")).as_binary_u8().to_vec().leak()
+}
+
+/// A finished renderer whose trace shader has `old` replaced by `new` in `file`.
+pub fn patched(gpu: &Arc<Gpu>, settings: &Settings, file: &str, old: &str, new: &str) -> Renderer {
+    let edit = |name: &str, text: String| {
+        assert!(name != file || text.matches(old).count() == 1, "`{old}` must stand once in {file}");
+        if name == file { text.replace(old, new) } else { text }
+    };
+    let shaders = FrameShaders { trace_spheres: compile(false, &edit), ..FRAME };
+    let mut renderer = Renderer::new(gpu, settings.clone()).unwrap();
+    // SAFETY: the patched shader keeps the bindings and constants of the real one.
+    unsafe { renderer.interpose(gpu.vk.clone(), shaders) }.unwrap();
+    renderer.finish().unwrap();
+    renderer
+}
+
+/// Averages what `body` returns as a `vec3` for each `pixel` and sample `index`. The generator is seeded.
+pub fn sampling(gpu: &Arc<Gpu>, settings: &Settings, body: &str) -> Renderer {
+    patched(gpu, settings, "trace.comp", "vec2 jitter = random2();", &format!("{{ {body} }} vec2 jitter;"))
+}
+
+/// Stores what `body` returns as a `vec4` for each `pixel`. It also sees the newest `mean`.
+pub fn storing(gpu: &Arc<Gpu>, settings: &Settings, body: &str) -> Renderer {
+    let main = format!(
+        "vec4 probe(uvec2 pixel, vec4 mean) {{ {body} }}
+         void main() {{
+             uvec2 pixel = trace.tile_origin + gl_GlobalInvocationID.xy;
+             if (any(greaterThanEqual(pixel, trace.size))) return;
+             seed_random(pixel, trace.first_sample, trace.seed);
+             imageStore(next_mean, ivec2(pixel), probe(pixel, trace.samples_held == 0 ? vec4(0) : imageLoad(newest_mean, ivec2(pixel))));
+         }}
+         void unused() {{"
+    );
+    patched(gpu, settings, "trace.comp", "void main() {", &main)
+}
