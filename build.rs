@@ -15,7 +15,11 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 type Shader = (&'static str, &'static str, Option<&'static str>);
 
 /// The frame's shaders, named as the fields of `FrameShaders`.
-const FRAME: [Shader; 2] = [("trace_spheres", "trace.comp", None), ("resolve", "resolve.comp", None)];
+const FRAME: [Shader; 3] = [
+    ("trace_spheres", "trace.comp", None),
+    ("trace_model", "trace.comp", Some("MODEL")),
+    ("resolve", "resolve.comp", None),
+];
 const OTHERS: [Shader; 3] =
     [("measure", "measure.comp", None), ("panel_vertex", "panel.vert", None), ("panel_fragment", "panel.frag", None)];
 

@@ -26,12 +26,20 @@ uint xxhash32(uvec3 words, uint seed) {
 
 uint random_state;
 uint random_index;
+uint plain_state;
 
 void seed_random(uvec2 pixel, uint index, uint seed) {
     // Sobol points are spread evenly over a pixel's samples, so the samples share a stream. Even and
     // odd ones get a stream each, which keeps the two halves independent for the noise estimate.
     random_state = xxhash32(uvec3(pixel, SOBOL ? index & 1u : index), seed);
     random_index = index >> 1;
+    plain_state = absorb(random_state, index);
+}
+
+// Plain random bits, from a stream of their own. Paths draw different numbers of these, which would
+// put Sobol's dimensions out of step.
+uint random_bits() {
+    return plain_state = avalanche(plain_state + GOLDEN);
 }
 
 // The top 23 bits as a float in [0, 1). Converting all 32 could round up to 1.

@@ -3,19 +3,21 @@
 use crate::lab::{self, LESSONS, Lesson};
 use crate::limits;
 use crate::output::Format;
-use crate::scene::Scene;
+use crate::scene::{Environment, Scene};
 use crate::settings::{Sampler, Settings, Spp, Tonemap, View};
 use anyhow::{Context, Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueHint};
 use glam::DVec3;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 const EXAMPLES: &str = "\
 Examples:
   meanlight                                   watch noise melt into an image
   meanlight --validate                        the same, checked by the validation layer
-  meanlight render -o spheres.png             no window
+  meanlight model.glb --env studio.hdr        your own model, in your own light
+  meanlight render cornell -o box.png         no window
   meanlight lab no-barrier-after-trace        break a rule, and see the layer catch it
   meanlight explain                           two frames, call by call
 
@@ -47,6 +49,15 @@ pub struct Cli {
 pub enum Command {
     /// Render to a file, with no window or display
     Render(Box<RenderArgs>),
+    /// Say what a model holds and how much of it is supported; needs no GPU
+    Info {
+        /// A .gltf or .glb file, or a built-in scene
+        #[arg(value_hint = ValueHint::FilePath)]
+        file: PathBuf,
+        /// Let the model read files in this folder too, besides its own
+        #[arg(long, value_name = "FOLDER", value_hint = ValueHint::DirPath)]
+        allow_dir: Vec<PathBuf>,
+    },
     /// List the lessons, or run one: the real frame, right and then broken
     Lab(LabArgs),
     /// Print two frames' barriers, dispatches, swaps and blits as they were recorded
@@ -134,7 +145,7 @@ pub struct DeviceArgs {
 #[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Picture", allow_negative_numbers = true)]
 pub struct PictureArgs {
-    /// spheres [default: spheres]
+    /// A .gltf or .glb file, or spheres, cornell or materials [default: spheres]
     #[arg(value_hint = ValueHint::FilePath, help_heading = "Arguments")]
     pub scene: Option<PathBuf>,
     /// Width and height in pixels [default: 1280x720]
@@ -158,7 +169,7 @@ pub struct PictureArgs {
     /// Where the random numbers come from [default: sobol]
     #[arg(long, ignore_case = true)]
     pub sampler: Option<Sampler>,
-    /// Brighten by this many stops; not in EXR files
+    /// Brighten by this many stops; not in EXR files [default: 0, or what makes a model's lights readable]
     #[arg(long, value_name = "EV", value_parser = finite::<f32>)]
     pub exposure: Option<f32>,
     /// How bright light is fitted to the screen; not in EXR files [default: none for spheres, else neutral]
@@ -168,6 +179,9 @@ pub struct PictureArgs {
     #[arg(long, ignore_case = true)]
     pub view: Option<View>,
 
+    /// One of the file's cameras [default: the first]
+    #[arg(long, value_name = "NAME|INDEX", help_heading = "Camera")]
+    pub camera: Option<String>,
     /// Where the camera is
     #[arg(long, value_name = "X,Y,Z", value_parser = point, allow_hyphen_values = true, help_heading = "Camera")]
     pub eye: Option<DVec3>,
@@ -190,12 +204,21 @@ pub struct PictureArgs {
     #[arg(long, value_name = "DISTANCE", value_parser = finite::<f64>, help_heading = "Camera")]
     pub focus: Option<f64>,
 
+    /// An equirectangular .hdr or .exr, a constant radiance, or sky [default: sky, or 0 if the model is lit]
+    #[arg(long, value_name = "FILE|NUMBER|sky", value_hint = ValueHint::FilePath, help_heading = "Scene")]
+    pub env: Option<PathBuf>,
+    /// Turn the environment about +Y [default: 0]
+    #[arg(long, value_name = "DEGREES", value_parser = finite::<f32>, help_heading = "Scene")]
+    pub env_rotation: Option<f32>,
     /// A factor on the sky or environment [default: 1]
     #[arg(long, value_name = "X", value_parser = strength, help_heading = "Scene")]
     pub env_strength: Option<f32>,
-    /// Edit the scene, such as large.radius=0.4
+    /// Edit the scene, such as large.radius=0.4 or material2.roughness=0.1
     #[arg(long, value_name = "PART.NAME=VALUE", help_heading = "Scene")]
     pub set: Vec<String>,
+    /// Let the model read files in this folder too, besides its own
+    #[arg(long, value_name = "FOLDER", value_hint = ValueHint::DirPath, help_heading = "Scene")]
+    pub allow_dir: Vec<PathBuf>,
 }
 
 impl PictureArgs {
@@ -206,8 +229,19 @@ impl PictureArgs {
             check_samples(frames, spp)?;
         }
         let name = self.scene.as_deref().unwrap_or("spheres".as_ref());
-        ensure!(name == "spheres", "there is no scene {}", name.display());
-        self.apply_to(Scene::spheres()).context(Usage)
+        if name == "spheres" && (self.env.is_some() || self.env_rotation.is_some() || self.camera.is_some()) {
+            return Err(anyhow::anyhow!(
+                "spheres has its own sky and camera; --env, --env-rotation and --camera are for models"
+            )
+            .context(Usage));
+        }
+        let environment = match self.env.as_deref().map(|source| (source, Environment::open(source))) {
+            Some((source, opened)) if source.to_string_lossy().parse::<f32>().is_ok() => Some(opened.context(Usage)?),
+            other => other.map(|(_, opened)| opened).transpose()?,
+        };
+        let scene = Scene::open_with(name, &self.allow_dir, environment.map(Arc::new), &|_| {})?;
+        scene.warnings().iter().for_each(|warning| crate::note!("warning: {warning}"));
+        self.apply_to(scene).context(Usage)
     }
 
     fn apply_to(&self, scene: Scene) -> Result<Settings> {
@@ -215,6 +249,10 @@ impl PictureArgs {
         let Settings { integral, look, schedule } = &mut settings;
         for edit in &self.set {
             integral.scene.set(edit).with_context(|| format!("--set {edit}"))?;
+        }
+        if let Scene::Model(scene) = &mut integral.scene {
+            replace(&mut scene.environment_rotation, self.env_rotation);
+            replace(&mut integral.camera, self.camera.as_deref().map(|wish| scene.model.camera(wish)).transpose()?);
         }
         replace(integral.scene.sky_strength(), self.env_strength);
         replace(&mut integral.depth, self.depth);

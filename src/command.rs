@@ -1,7 +1,7 @@
 //! Turns settings back into the `meanlight render` line that reproduces a picture.
 
 use crate::renderer::Progress;
-use crate::scene::Camera;
+use crate::scene::{Camera, ModelScene};
 use crate::settings::{Integral, Look, Settings, name_of};
 use glam::DVec3;
 
@@ -23,6 +23,11 @@ pub fn integral_flags(integral: &Integral) -> Vec<(&'static str, String)> {
         ("aperture", aperture.to_string()),
         ("env-strength", scene.clone().sky_strength().to_string()),
     ];
+    if let Some(ModelScene { environment, environment_rotation, model: _, materials: _, environment_strength: _ }) =
+        scene.as_model()
+    {
+        flags.extend([("env", environment.source.clone()), ("env-rotation", environment_rotation.to_string())]);
+    }
     flags.extend(focus.map(|distance| ("focus", distance.to_string())));
     flags.extend(scene.edits().into_iter().map(|edit| ("set", edit)));
     flags
@@ -34,7 +39,21 @@ pub fn render_arguments(settings: &Settings, shown: Progress, output: &str) -> V
     let plain = Settings::new(integral.scene.unedited(), integral.size);
     let defaults = integral_flags(&plain.integral);
     let mut flags = integral_flags(integral);
-    flags.retain(|flag| flag.0 == "size" || !defaults.contains(flag));
+    // The plain settings share the scene's light, so its flags are always given.
+    flags.retain(|flag| {
+        flag.0 == "size"
+            || (flag.0.starts_with("env") && integral.scene.as_model().is_some())
+            || !defaults.contains(flag)
+    });
+    // `--eye` or `--target` alone would also set the camera upright.
+    if integral.camera.up != DVec3::Y
+        && flags.iter().all(|flag| flag.0 != "up")
+        && integral.camera != plain.integral.camera
+    {
+        flags.extend(defaults.into_iter().filter(|flag| flag.0 == "up"));
+    }
+    let granted = integral.scene.as_model().into_iter().flat_map(|scene| &scene.model.granted);
+    flags.extend(granted.map(|folder| ("allow-dir", folder.display().to_string())));
 
     // How samples were split into frames matters only for rounding, and for the last frame's own view.
     let samples = shown.samples.max(1);

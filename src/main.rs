@@ -7,6 +7,7 @@ use meanlight::cli::{Cli, Command, LabArgs, RenderArgs, Usage};
 use meanlight::gpu::{self, Gpu, Instance, ValidationLog};
 use meanlight::lab::{self, LESSONS, Verdict};
 use meanlight::output::Format;
+use meanlight::scene::{self, Scene};
 use meanlight::{Renderer, headless, note, output, viewer};
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -46,6 +47,9 @@ fn run(cli: Cli, log: &Arc<ValidationLog>) -> Result<u8> {
             arguments.svg.as_deref().map(output::check_writable).transpose()?;
             out.write_all(lab::explain(&arguments)?.as_bytes())?;
         }
+        Some(Command::Info { file, allow_dir }) => {
+            out.write_all(scene::describe(&Scene::open_with(&file, &allow_dir, None, &|_| {})?).as_bytes())?;
+        }
         Some(Command::Devices) => {
             for adapter in gpu::adapters(&*Instance::new(None)?)? {
                 writeln!(out, "{adapter}")?;
@@ -66,6 +70,9 @@ fn render(arguments: &RenderArgs, log: &Arc<ValidationLog>) -> Result<u8> {
     let settings = arguments.picture.settings()?;
     let instance = Instance::new(arguments.device.validate.then(|| log.clone()))?;
     let mut renderer = Renderer::new(&Gpu::headless(&instance, arguments.device.device.as_deref())?, settings)?;
+    if arguments.picture.exposure.is_none() && Format::of(&arguments.output)? == Format::Png {
+        renderer.expose_readably()?;
+    }
     let report = headless::render(&mut renderer, &arguments.output)?;
     if arguments.json {
         writeln!(io::stdout(), "{}", serde_json::to_string(&report)?)?;

@@ -99,6 +99,7 @@ impl Settings {
     pub fn new(scene: Scene, size: [u32; 2]) -> Self {
         let (depth, tonemap) = match scene {
             Scene::Spheres(_) => (3, Tonemap::None),
+            Scene::Model(_) => (8, Tonemap::Neutral),
         };
         Self {
             integral: Integral {

@@ -14,10 +14,15 @@ macro_rules! spirv {
 #[derive(Clone, Copy)]
 pub struct FrameShaders {
     pub trace_spheres: &'static [u8],
+    pub trace_model: &'static [u8],
     pub resolve: &'static [u8],
 }
 
-pub static FRAME: FrameShaders = FrameShaders { trace_spheres: spirv!("trace_spheres"), resolve: spirv!("resolve") };
+pub static FRAME: FrameShaders = FrameShaders {
+    trace_spheres: spirv!("trace_spheres"),
+    trace_model: spirv!("trace_model"),
+    resolve: spirv!("resolve"),
+};
 pub const MEASURE: &[u8] = spirv!("measure");
 pub const PANEL: [&[u8]; 2] = [spirv!("panel_vertex"), spirv!("panel_fragment")];
 

@@ -13,6 +13,7 @@ mod run;
 mod side;
 mod tracer;
 mod transfer;
+mod upload;
 
 pub use meter::{Magnified, Reading};
 pub use plan::Progress;

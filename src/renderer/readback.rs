@@ -104,6 +104,30 @@ impl Renderer {
         Ok((number.round() as usize).checked_sub(1).map(|part| Pick { depth, part }))
     }
 
+    /// Sets the exposure to 0, unless the scene's own lights, which may be in physical units, make a
+    /// small trial picture far too bright or too dark at that.
+    pub fn expose_readably(&mut self) -> Result<()> {
+        const WELL_LIT: f32 = 0.35;
+        const TOLERATED_STOPS: f32 = 3.0;
+        let integral = &self.settings.integral;
+        if !integral.scene.as_model().is_some_and(|scene| scene.model.has_own_light) {
+            self.settings.look.exposure = 0.0;
+            return Ok(());
+        }
+        let size = integral.size.map(|side| (side * 48).div_ceil(integral.size[0].max(integral.size[1])));
+        let trial = self.preview(&Integral { size, seed: 0, ..integral.clone() }, Output::Radiance, 8)?;
+        // Of the lit pixels, one that is brighter than most: neither a lamp nor a shadow should decide.
+        let mut lit: Vec<_> =
+            trial.values.iter().map(|[r, g, b, _]| (r + g + b) / 3.0).filter(|&value| value > 0.0).collect();
+        lit.sort_by(f32::total_cmp);
+        let floor = lit.get(lit.len() * 99 / 100).map_or(0.0, |bright| bright / 1000.0);
+        lit.retain(|&value| value >= floor);
+        let stops = lit.get(lit.len() * 7 / 10).map_or(0.0, |typical| (WELL_LIT / typical).log2());
+        self.settings.look.exposure =
+            if stops.abs() > TOLERATED_STOPS { stops.round().clamp(-40.0, 40.0) } else { 0.0 };
+        Ok(())
+    }
+
     /// Traces a small picture of the loaded scene in a run of its own.
     fn preview(&mut self, integral: &Integral, output: Output, samples: u32) -> Result<Pixels<f32>> {
         self.tracer.prepare(output)?;

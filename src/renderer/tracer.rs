@@ -1,5 +1,6 @@
 //! The scene on the device, and the pipelines that trace it.
 
+use super::upload::UploadedModel;
 use crate::accumulation;
 use crate::gpu::{Binding, Buffer, DescriptorSet, Gpu, Pipeline, Resource};
 use crate::scene::Scene;
@@ -21,6 +22,7 @@ struct Variant {
 pub struct Tracer {
     set: DescriptorSet,
     _uniforms: Buffer,
+    model: Option<UploadedModel>,
     variant: Variant,
     pipelines: HashMap<Output, Rc<Pipeline>>,
     gpu: Arc<Gpu>,
@@ -29,14 +31,20 @@ pub struct Tracer {
 impl Tracer {
     /// Uploads the scene. Whatever has not changed since `previous` is shared with it.
     pub fn new(gpu: &Arc<Gpu>, shaders: &FrameShaders, integral: &Integral, previous: Option<&Self>) -> Result<Self> {
-        let constants = switches(integral).to_vec();
-        let (uniforms, spirv) = match &integral.scene {
-            Scene::Spheres(spheres) => (Buffer::with_data(gpu, "scene", &[*spheres])?, shaders.trace_spheres),
+        let mut constants = switches(integral).to_vec();
+        let (uniforms, model, spirv) = match &integral.scene {
+            Scene::Spheres(spheres) => (Buffer::with_data(gpu, "scene", &[*spheres])?, None, shaders.trace_spheres),
+            Scene::Model(scene) => {
+                let model = UploadedModel::new(gpu, scene, previous.and_then(|previous| previous.model.as_ref()))?;
+                constants.push(model.features());
+                (Buffer::with_data(gpu, "scene", &[model.uniforms()])?, Some(model), shaders.trace_model)
+            }
         };
         let variant = Variant { spirv, constants };
         let mut tracer = Self {
             set: DescriptorSet::new(gpu, "scene set", &[Resource::UniformBuffer(&uniforms)])?,
             _uniforms: uniforms,
+            model,
             pipelines: previous
                 .filter(|old| old.variant == variant)
                 .map(|old| old.pipelines.clone())
@@ -76,12 +84,17 @@ impl Tracer {
 
     /// Whether a path costs about the same in both.
     pub fn costs_like(&self, other: &Self) -> bool {
-        self.variant == other.variant
+        let geometry = |tracer: &Self| tracer.model.as_ref().map(|model| Arc::as_ptr(&model.scene.model));
+        self.variant == other.variant && geometry(self) == geometry(other)
     }
 
     /// Lavapipe silently ends an invocation's loops after 65,535 turns in all, so invocations stay short.
     pub fn most_samples_a_dispatch(&self) -> u32 {
-        64
+        match self.model {
+            None => 64,
+            Some(_) if self.gpu.adapter.is_software() => 1,
+            Some(_) => 16,
+        }
     }
 }
 

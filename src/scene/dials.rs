@@ -1,9 +1,10 @@
 //! The values of a scene that can be edited. The panel, `--set` and "Copy command" all use this one list.
 
-use super::Scene;
+use super::{AlphaMode, ModelScene, Scene};
 use anyhow::{Context, Result, ensure};
 use std::ops::RangeInclusive;
 use std::slice::from_mut;
+use std::sync::Arc;
 
 /// One editable value of a part of the scene.
 pub struct Dial<'a> {
@@ -39,6 +40,7 @@ impl Scene {
     pub fn parts(&self) -> Vec<String> {
         match self {
             Self::Spheres(_) => ["large", "small", "floor"].map(String::from).into(),
+            Self::Model(scene) => (0..scene.materials.len()).map(|index| format!("material{index}")).collect(),
         }
     }
 
@@ -56,6 +58,26 @@ impl Scene {
                     dial("radius", Between(0.01, 10.0), from_mut(&mut sphere.radius)),
                     dial("colour", Colour, sphere.albedo.as_mut()),
                 ]
+            }
+            Self::Model(scene) => {
+                let material = &mut Arc::make_mut(&mut scene.materials)[part];
+                let share = |name, value| dial(name, Between(0.0, 1.0), from_mut(value));
+                let mut dials = vec![
+                    dial("colour", Colour, material.colour.as_mut()),
+                    share("metallic", &mut material.metallic),
+                    share("roughness", &mut material.roughness),
+                    share("specular", &mut material.specular),
+                    dial("ior", Between(1.0, 3.0), from_mut(&mut material.ior)),
+                    share("transmission", &mut material.transmission),
+                    share("clearcoat", &mut material.clearcoat),
+                    share("coat-roughness", &mut material.clearcoat_roughness),
+                    dial("sheen", Colour, material.sheen.as_mut()),
+                    share("sheen-roughness", &mut material.sheen_roughness),
+                    dial("emission", Colour, material.emission.as_mut()),
+                    dial("strength", Between(0.0, 1e6), from_mut(&mut material.emission_strength)),
+                ];
+                dials.extend((material.alpha_mode != AlphaMode::Opaque).then(|| share("alpha", &mut material.alpha)));
+                dials
             }
         }
     }
@@ -103,10 +125,11 @@ impl Scene {
         edits
     }
 
-    /// The scene as it was opened.
+    /// The scene with its dials as they were when it was opened.
     pub fn unedited(&self) -> Self {
         match self {
             Self::Spheres(_) => Self::spheres(),
+            Self::Model(scene) => Self::Model(ModelScene { materials: scene.model.materials.clone(), ..scene.clone() }),
         }
     }
 }

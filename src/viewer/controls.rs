@@ -1,11 +1,13 @@
 //! What the user has set or asked for. The panel and the mouse write here; the window carries it out.
 
+use super::loader::{Loading, Request};
 use super::panel::Figures;
 use crate::lab::Lesson;
 use crate::output::Format;
 use crate::renderer::{Magnified, Pick};
 use crate::text::printable;
 use crate::{Settings, note};
+use egui_file_dialog::{DialogState, FileDialog};
 use glam::DVec2;
 use std::time::Instant;
 
@@ -15,6 +17,7 @@ pub enum Action {
     Restart,
     ShowPast(Option<usize>),
     Save(Format),
+    Open(Request),
     Lesson(Option<&'static Lesson>),
     /// A click on the picture, in pixels.
     Pick(DVec2),
@@ -48,6 +51,9 @@ pub struct Controls {
     /// Where to save, without the ending.
     pub file_stem: String,
     pub notice: Option<Notice>,
+    pub loading: Option<Loading>,
+    /// Made when first wanted, since that looks at the machine's disks.
+    pub file_dialog: Option<FileDialog>,
     pub figures_shown: Option<Figures>,
 }
 
@@ -64,8 +70,25 @@ impl Controls {
             magnified: None,
             file_stem: "meanlight".into(),
             notice: None,
+            loading: None,
+            file_dialog: None,
             figures_shown: None,
         }
+    }
+
+    pub fn browse(&mut self) {
+        let new = || {
+            let dialog = FileDialog::new()
+                .title("Open a model or an environment")
+                .default_size([560.0, 320.0])
+                .show_new_folder_button(false);
+            dialog.anchor(egui::Align2::CENTER_CENTER, [0.0, 0.0])
+        };
+        self.file_dialog.get_or_insert_with(new).pick_file();
+    }
+
+    pub fn is_browsing(&self) -> bool {
+        self.file_dialog.as_ref().is_some_and(|dialog| *dialog.state() == DialogState::Open)
     }
 
     pub fn file_name(&self, format: Format) -> String {

@@ -2,12 +2,14 @@
 
 mod controls;
 mod lab_view;
+mod loader;
 mod magnifier;
 mod navigation;
 #[allow(unsafe_code)]
 mod painter;
 mod panel;
 mod plot;
+mod scene_tab;
 mod screen;
 mod tabs;
 mod theme;

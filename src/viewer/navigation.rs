@@ -19,7 +19,7 @@ const FLIGHT: [(Key, DVec3); 6] = [
 
 pub fn steer(ui: &mut Ui, controls: &mut Controls) {
     mouse(ui, controls);
-    if !ui.ctx().text_edit_focused() {
+    if !ui.ctx().text_edit_focused() && !controls.is_browsing() {
         keys(ui, controls);
     }
 }

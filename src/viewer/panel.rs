@@ -1,6 +1,7 @@
 //! Lays the cards out over the picture: status and tabs, the timeline, and notices.
 
 use super::controls::{Action, Controls, Tab};
+use super::loader::Request;
 use super::theme::{self, ACCENT, ALARM, COOL, GAP, PADDING, QUIET, TEXT, WELL};
 use super::{lab_view, magnifier, plot, tabs};
 use crate::Renderer;
@@ -56,6 +57,17 @@ pub fn show(ui: &mut Ui, controls: &mut Controls, renderer: &Renderer, live: &Li
         theme::card(ui, "banner", Align2::LEFT_TOP, vec2(left, GAP), width, |ui| lab_view::banner(ui, controls, live));
     }
     notice(ui, controls);
+    if let Some(loading) = &controls.loading {
+        theme::card(ui, "loading", Align2::CENTER_CENTER, vec2(0.0, 0.0), SIDE_WIDTH, |ui| {
+            ui.add(egui::Label::new(&loading.name).truncate());
+            ui.add(egui::ProgressBar::new(loading.steps.max(1) as f32 / 5.0).desired_height(5.0).fill(ACCENT));
+            theme::hint(ui, loading.stage);
+        });
+    }
+    if let Some(dialog) = &mut controls.file_dialog {
+        dialog.update(ui.ctx());
+        controls.actions.extend(dialog.take_picked().map(Request::for_file).map(Action::Open));
+    }
 }
 
 fn status(ui: &mut Ui, renderer: &Renderer) {

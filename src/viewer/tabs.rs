@@ -1,11 +1,10 @@
 //! The dials, tab by tab.
 
 use super::controls::{Action, Controls, Tab};
-use super::lab_view;
-use super::theme::{hint, number, row, slider};
+use super::theme::{hint, number, row, slider, triple};
+use super::{lab_view, scene_tab};
 use crate::lab::Live;
 use crate::output::Format;
-use crate::scene::{Dial, DialKind};
 use crate::settings::{Spp, name_of};
 use crate::{Renderer, command, limits};
 use clap::ValueEnum;
@@ -18,7 +17,7 @@ pub fn show(ui: &mut Ui, controls: &mut Controls, renderer: &Renderer, live: &Li
     match controls.tab {
         Tab::Render => render(ui, controls, renderer),
         Tab::Camera => camera(ui, controls),
-        Tab::Scene => scene(ui, controls),
+        Tab::Scene => scene_tab::show(ui, controls),
         Tab::Lab => lab_view::tab(ui, controls, renderer, live),
         Tab::Save => save(ui, controls, renderer),
     }
@@ -82,6 +81,18 @@ fn choice<T: ValueEnum + PartialEq>(ui: &mut Ui, id: &str, width: f32, value: &m
 fn camera(ui: &mut Ui, controls: &mut Controls) {
     let integral = &mut controls.settings.integral;
     let (camera, bounds) = (&mut integral.camera, integral.scene.bounds());
+    if let Some(model) = integral.scene.as_model().map(|scene| &scene.model).filter(|model| !model.cameras.is_empty()) {
+        row(ui, "From the file", "", |ui| {
+            egui::ComboBox::from_id_salt("camera").width(154.0).selected_text("Choose a camera").show_ui(ui, |ui| {
+                for (index, named) in model.cameras.iter().enumerate() {
+                    if ui.selectable_label(false, format!("{index}: {}", crate::text::printable(&named.name))).clicked()
+                    {
+                        *camera = model.camera(&index.to_string()).unwrap_or(*camera);
+                    }
+                }
+            });
+        });
+    }
     let speed = 0.005 * bounds.radius();
     for (name, point) in [("Eye", &mut camera.eye), ("Target", &mut camera.target)] {
         row(ui, name, "", |ui| triple(ui, point.as_mut(), speed, -limits::COORDINATE..=limits::COORDINATE));
@@ -115,54 +126,6 @@ fn camera(ui: &mut Ui, controls: &mut Controls) {
         }
     });
     hint(ui, "Drag to orbit, right-drag to pan, scroll to dolly. WASD, Q and E fly; Shift is faster.");
-}
-
-fn triple<T: egui::emath::Numeric>(ui: &mut Ui, values: &mut [T], speed: f64, range: std::ops::RangeInclusive<T>) {
-    (ui.spacing_mut().interact_size.x, ui.spacing_mut().item_spacing.x) = (49.0, 3.0);
-    for value in values {
-        let digits = (-speed.log10()).clamp(0.0, 7.0) as usize;
-        ui.add(
-            number(value)
-                .speed(speed)
-                .range(range.clone())
-                .custom_formatter(move |value, _| format!("{value:.digits$}")),
-        );
-    }
-}
-
-fn scene(ui: &mut Ui, controls: &mut Controls) {
-    let scene = &mut controls.settings.integral.scene;
-    row(ui, "Sky strength", "A factor on the light from far away.", |ui| {
-        ui.add(slider(scene.sky_strength(), 0.0..=100.0).logarithmic(true).smallest_positive(0.01));
-    });
-    ui.separator();
-    let parts = scene.parts();
-    ui.horizontal(|ui| {
-        for (index, name) in parts.iter().enumerate() {
-            ui.selectable_value(&mut controls.part, index, name);
-        }
-    });
-    scene.dials(controls.part.min(parts.len() - 1)).into_iter().for_each(|one| dial(ui, one));
-    hint(ui, "Click a surface to edit it.");
-}
-
-fn dial(ui: &mut Ui, dial: Dial) {
-    let label = dial.name[..1].to_uppercase() + &dial.name[1..].replace('-', " ");
-    row(ui, &label, "", |ui| match (dial.kind, dial.values) {
-        (DialKind::Colour, [red, green, blue]) => {
-            // The picker goes through hue and back, so its result is taken only when it was used.
-            let mut colour = [*red, *green, *blue];
-            ui.spacing_mut().interact_size.x = 154.0;
-            if ui.color_edit_button_rgb(&mut colour).changed() {
-                [*red, *green, *blue] = colour.map(|channel| channel.clamp(0.0, 1.0));
-            }
-        }
-        (kind, [value]) => {
-            let wide = kind.range().end() - kind.range().start() > 5.0;
-            ui.add(slider(value, kind.range()).logarithmic(wide).smallest_positive(0.01));
-        }
-        (kind, values) => triple(ui, values, 0.005, kind.range()),
-    });
 }
 
 fn save(ui: &mut Ui, controls: &mut Controls, renderer: &Renderer) {

@@ -100,3 +100,17 @@ pub fn slider<'a, T: egui::emath::Numeric>(value: &'a mut T, range: std::ops::Ra
 pub fn number<T: egui::emath::Numeric>(value: &mut T) -> egui::DragValue<'_> {
     egui::DragValue::new(value).clamp_existing_to_range(false).update_while_editing(false)
 }
+
+/// Three numbers in a row.
+pub fn triple<T: egui::emath::Numeric>(ui: &mut Ui, values: &mut [T], speed: f64, range: std::ops::RangeInclusive<T>) {
+    (ui.spacing_mut().interact_size.x, ui.spacing_mut().item_spacing.x) = (49.0, 3.0);
+    for value in values {
+        let digits = (-speed.log10()).clamp(0.0, 7.0) as usize;
+        ui.add(
+            number(value)
+                .speed(speed)
+                .range(range.clone())
+                .custom_formatter(move |value, _| format!("{value:.digits$}")),
+        );
+    }
+}

@@ -1,6 +1,7 @@
 //! The open window: takes events, runs the panel, and draws a frame whenever there is something new.
 
 use super::controls::{Action, Controls};
+use super::loader::{Loaded, Loading, Request};
 use super::painter::Painter;
 use super::screen::Screen;
 use super::{navigation, panel, theme};
@@ -8,9 +9,11 @@ use crate::cli::{DEFAULT_SIZE, WindowArgs};
 use crate::gpu::Instance;
 use crate::lab::Live;
 use crate::output::{self, Format};
-use crate::settings::Sampler;
+use crate::scene::{Environment, Scene};
+use crate::settings::{Integral, Sampler};
 use crate::{Renderer, Settings, note};
-use anyhow::Result;
+use anyhow::{Result, bail};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use winit::dpi::{LogicalSize, PhysicalSize};
@@ -34,6 +37,9 @@ pub struct Viewer {
     input: egui_winit::State,
     controls: Controls,
     screen: Screen,
+    /// What a model that is opened from the window is given: folders, and the environment last chosen.
+    granted: Vec<PathBuf>,
+    environment: Option<Arc<Environment>>,
     exit_when_finished: bool,
     closing: bool,
     moving_until: Option<Instant>,
@@ -60,8 +66,12 @@ impl Viewer {
         let screen = Screen::open(event_loop, instance, arguments.device.device.as_deref(), size)?;
         note!("Rendering on {}", screen.gpu.adapter.name);
         settings.integral.size = screen.size().unwrap_or(settings.integral.size);
-        let mut renderer = Renderer::new(&screen.gpu, settings.clone())?;
+        let mut renderer = Renderer::new(&screen.gpu, settings)?;
         renderer.make_interactive()?;
+        if arguments.picture.exposure.is_none() {
+            renderer.expose_readably()?;
+        }
+        let settings = renderer.settings().clone();
 
         let context = egui::Context::default();
         theme::install(&context);
@@ -72,6 +82,13 @@ impl Viewer {
             lab: Live::default(),
             painter: Painter::new(&screen.gpu),
             input: egui_winit::State::new(context, egui::ViewportId::ROOT, window, scale, None, Some(2048)),
+            granted: arguments.picture.allow_dir.clone(),
+            environment: settings
+                .integral
+                .scene
+                .as_model()
+                .map(|scene| scene.environment.clone())
+                .filter(|_| arguments.picture.env.is_some()),
             controls: Controls::new(settings, !arguments.no_panel),
             screen,
             exit_when_finished: arguments.exit,
@@ -82,6 +99,10 @@ impl Viewer {
             title: (String::new(), now),
             pace: (0, now, 0.0),
         };
+        if viewer.controls.settings.integral.scene.as_model().is_some() {
+            // On a slow device, a draft comes before the first full picture.
+            viewer.moving_until = Some(now + SETTLE);
+        }
         if arguments.fault.is_some() {
             viewer.act(Action::Lesson(arguments.fault))?;
         }
@@ -94,9 +115,10 @@ impl Viewer {
 
     pub fn on_event(&mut self, event: WindowEvent) -> Result<()> {
         let context = self.input.egui_ctx();
-        let typing = context.text_edit_focused() || egui::Popup::is_any_open(context);
+        let typing = context.text_edit_focused() || egui::Popup::is_any_open(context) || self.controls.is_browsing();
         match &event {
             WindowEvent::RedrawRequested => return self.redraw(),
+            WindowEvent::DroppedFile(path) => self.controls.actions.push(Action::Open(Request::for_file(path.clone()))),
             WindowEvent::CloseRequested => self.closing = true,
             WindowEvent::Resized(_) | WindowEvent::ScaleFactorChanged { .. } => self.screen.stale = true,
             // egui would use Tab to move its focus, so these two are taken before it sees them.
@@ -125,6 +147,9 @@ impl Viewer {
         let now = Instant::now();
         if self.lab.poll(&self.renderer) {
             self.repaint_at = Some(now);
+        }
+        if self.controls.loading.is_some() {
+            self.repaint_at.get_or_insert(now + POLL_INTERVAL);
         }
         let polling = self.lab.is_waiting().then(|| now + POLL_INTERVAL);
         let due = [self.repaint_at, self.moving_until, polling].into_iter().flatten().min();
@@ -201,7 +226,15 @@ impl Viewer {
                 self.controls.settings = self.renderer.settings().clone();
             }
         }
-        self.moving_until.take_if(|until| *until <= Instant::now());
+        if let Some(result) = self.controls.loading.as_mut().and_then(Loading::poll) {
+            self.controls.loading = None;
+            self.repaint_at = Some(Instant::now());
+            result.and_then(|loaded| self.adopt(loaded)).or_else(|error| self.tolerate(error))?;
+        }
+        // A draft that is slow to come is still worth waiting for.
+        if !self.renderer.is_draft() || self.renderer.progress().samples > 0 {
+            self.moving_until.take_if(|until| *until <= Instant::now());
+        }
         self.renderer.set_moving(self.moving_until.is_some() && self.lab.allows_drafts());
 
         for action in std::mem::take(&mut self.controls.actions) {
@@ -216,6 +249,42 @@ impl Viewer {
         if let Some(centre) = self.controls.magnifier_at.filter(|_| self.controls.magnifier) {
             self.controls.magnified = self.renderer.magnify(centre)?.cloned();
         }
+        Ok(())
+    }
+
+    /// Shows what has been loaded. If the device cannot take it, the old scene stays.
+    fn adopt(&mut self, loaded: Loaded) -> Result<()> {
+        let (mut settings, is_scene) = (self.controls.settings.clone(), matches!(loaded, Loaded::Scene(_)));
+        match (loaded, &mut settings.integral.scene) {
+            (Loaded::Scene(scene), _) => {
+                let Settings { integral, look, .. } = Settings::new(scene, settings.integral.size);
+                settings.integral =
+                    Integral { seed: settings.integral.seed, sampler: settings.integral.sampler, ..integral };
+                settings.look = look;
+            }
+            (Loaded::Environment(environment), Scene::Model(scene)) => scene.environment = environment,
+            (Loaded::Environment(_), Scene::Spheres(_)) => {
+                bail!("spheres has its own sky. Open a model first, or cornell or materials")
+            }
+        }
+        self.renderer.apply(&settings)?;
+        self.controls.settings = settings;
+        self.moving_until = Some(Instant::now() + SETTLE);
+        let (scene, sky) = (&self.controls.settings.integral.scene, self.controls.settings.integral.scene.as_model());
+        if !is_scene {
+            self.environment = sky.map(|scene| scene.environment.clone());
+            self.controls.notice = None;
+            return Ok(());
+        }
+        match scene.warnings().split_first() {
+            Some((first, [])) => self.controls.complain(first.clone()),
+            Some((first, rest)) => {
+                self.controls.complain(format!("{first} (and {} more: see meanlight info)", rest.len()))
+            }
+            None => self.controls.tell(format!("Opened {}", scene.source())),
+        }
+        self.renderer.expose_readably()?;
+        self.controls.settings.look = self.renderer.settings().look;
         Ok(())
     }
 
@@ -242,6 +311,9 @@ impl Viewer {
             Action::Restart => self.renderer.restart(),
             Action::ShowPast(stop) => self.renderer.show_past(stop),
             Action::Save(format) => self.save(format)?,
+            Action::Open(request) => {
+                self.controls.loading = Some(Loading::start(request, self.granted.clone(), self.environment.clone()))
+            }
             Action::Lesson(lesson) => {
                 // The lessons on the mean and on random numbers speak of the plain sampler.
                 if lesson.is_some_and(|lesson| lesson.patch().is_some()) {

@@ -35,7 +35,8 @@ pub fn patched(gpu: &Arc<Gpu>, settings: &Settings, file: &str, old: &str, new: 
         assert!(name != file || text.matches(old).count() == 1, "`{old}` must stand once in {file}");
         if name == file { text.replace(old, new) } else { text }
     };
-    let shaders = FrameShaders { trace_spheres: compile(false, &edit), ..FRAME };
+    let spirv = compile(settings.integral.scene.as_model().is_some(), &edit);
+    let shaders = FrameShaders { trace_spheres: spirv, trace_model: spirv, ..FRAME };
     let mut renderer = Renderer::new(gpu, settings.clone()).unwrap();
     // SAFETY: the patched shader keeps the bindings and constants of the real one.
     unsafe { renderer.interpose(gpu.vk.clone(), shaders) }.unwrap();

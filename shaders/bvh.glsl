@@ -1,0 +1,125 @@
+// Finds what a ray hits, in a tree over instances whose leaves are trees over triangles.
+
+// No tree is deeper: see src/scene/bvh.rs.
+const int STACK_SIZE = 64;
+const int DONE = int(0x80000000), LEAVE_INSTANCE = DONE + 1;
+
+// A triangle of an instance.
+struct Place {
+    uint id;
+    uint instance;
+};
+
+struct Hit {
+    uint triangle;  // NONE for a miss
+    uint instance;
+    float t;
+    vec2 weights;   // of the second and third corner
+};
+
+// A ray with what the box and triangle tests need of it.
+struct Probe {
+    vec3 origin;
+    vec3 inverse_direction;
+    vec3 to_least;  // a box's planes are met at plane * inverse_direction + this
+    vec3 to_most;
+    uint axis;      // the direction's largest
+    vec3 shear;
+};
+
+vec3 rotate_axes(vec3 v, uint axis) {
+    return axis == 0 ? v.yzx : axis == 1 ? v.zxy : v;
+}
+
+Probe prepare(vec3 origin, vec3 direction) {
+    vec3 size = abs(direction);
+    // A zero component would give 0 * infinity. One this small changes no hit.
+    vec3 inverse_direction = 1.0 / mix(direction, vec3(1e-18 * max3(size)), lessThan(size, vec3(1e-18 * max3(size))));
+    // Boxes grow by the origin's rounding error here, and by their own when they are built.
+    float slack = max3(abs(origin)) * exp2(-21.0);
+    uint axis = size.x > max(size.y, size.z) ? 0 : size.y > size.z ? 1 : 2;
+    float along = rotate_axes(inverse_direction, axis).z;
+    return Probe(origin, inverse_direction, -(origin + slack) * inverse_direction, -(origin - slack) * inverse_direction,
+                 axis, vec3(-along * rotate_axes(direction, axis).xy, along));
+}
+
+// Where the ray enters the box, or FAR. Each argument is a least and a most coordinate.
+float enter_box(Probe probe, vec2 x, vec2 y, vec2 z, float reach) {
+    vec3 least = vec3(x.x, y.x, z.x) * probe.inverse_direction + probe.to_least;
+    vec3 most = vec3(x.y, y.y, z.y) * probe.inverse_direction + probe.to_most;
+    float enter = max(max3(min(least, most)), 0.0), leave = min(-max3(-max(least, most)), reach);
+    return enter <= leave ? enter : FAR;
+}
+
+// Into a space in which the ray is the z axis.
+vec3 align(Probe probe, vec3 corner) {
+    precise vec3 relative = rotate_axes(corner - probe.origin, probe.axis);
+    precise vec2 across = fma(probe.shear.xy, relative.zz, relative.xy);
+    return vec3(across, relative.z);
+}
+
+// Woop, Benthin and Wald, "Watertight Ray/Triangle Intersection" (2013). Two triangles compute the same
+// number for a shared edge with opposite signs, so no ray slips between them. `precise` keeps the
+// compiler from fusing the products, which would break that.
+bool hit_triangle(Probe probe, Triangle triangle, float reach, out float t, out vec2 weights) {
+    vec3 a = align(probe, triangle.a), b = align(probe, triangle.b), c = align(probe, triangle.c);
+    precise vec3 edges = vec3(c.x * b.y - c.y * b.x, a.x * c.y - a.y * c.x, b.x * a.y - b.y * a.x);
+    float area = edges.x + edges.y + edges.z;
+    if (area == 0.0 || (max3(edges) > 0.0 && max3(-edges) > 0.0)) return false;
+    edges /= area;
+    t = dot(edges, vec3(a.z, b.z, c.z)) * probe.shear.z;
+    weights = edges.yz;
+    // Exporters make a sheet two-sided by adding its reversed copy. The side that faces the ray wins.
+    if (area * probe.shear.z < 0.0) t *= 1.0 + exp2(-18.0);
+    return t > 0.0 && t < reach;
+}
+
+// The nearest hit before `reach`, or with `any_hit` the first solid one found. `start` is not hit again.
+Hit intersect(Ray ray, float reach, Place start, bool any_hit) {
+    Hit hit = Hit(NONE, NONE, reach, vec2(0));
+    Probe probe = prepare(ray.origin, ray.direction);
+    uint instance = NONE, luck = CUTOUTS ? random_bits() : 0;
+    int stack[STACK_SIZE], top = 0, next = scene.root;
+    stack[0] = DONE;
+
+    // Two loops, so that a subgroup's lanes test boxes together and then triangles together (Aila and Laine, 2009).
+    while (next != DONE) {
+        while (next >= 0) {
+            Node node = scene.nodes.at[next];
+            float first = enter_box(probe, node.x.xy, node.y.xy, node.z.xy, hit.t);
+            float second = enter_box(probe, node.x.zw, node.y.zw, node.z.zw, hit.t);
+            ivec2 near_far = second < first ? node.children.yx : node.children.xy;
+            if (max(first, second) < FAR) stack[++top] = near_far.y;
+            next = min(first, second) < FAR ? near_far.x : stack[top--];
+        }
+        if (next == DONE) break;
+
+        uint first = uint(~next) >> 3, count = (uint(~next) & 7u) + 1;
+        if (INSTANCES && next == LEAVE_INSTANCE) {
+            probe = prepare(ray.origin, ray.direction);
+            instance = NONE;
+        } else if (INSTANCES && instance == NONE) {
+            // The direction is not normalised again, so distances stay those of the world.
+            mat3x4 to_object = scene.instances.at[first].to_object;
+            probe = prepare(vec4(ray.origin, 1) * to_object, vec4(ray.direction, 0) * to_object);
+            instance = first;
+            stack[++top] = LEAVE_INSTANCE;
+            stack[++top] = scene.instances.at[first].root;
+        } else {
+            for (uint index = first; index < first + count; index++) {
+                Triangle triangle = scene.triangles.at[index];
+                float t;
+                vec2 weights;
+                if (!hit_triangle(probe, triangle, hit.t, t, weights) || Place(triangle.id, instance) == start) continue;
+                if (CUTOUTS) {
+                    float chance = unit_floats(uvec2(xxhash32(uvec3(triangle.id, instance, 0), luck))).x;
+                    if (chance >= coverage(triangle, vec3(1.0 - weights.x - weights.y, weights))) continue;
+                }
+                hit = Hit(index, instance, t, weights);
+                if (any_hit && !(PANES && (scene.materials.at[triangle.material].flags & PANE) != 0)) top = 0;
+            }
+        }
+        next = stack[top--];
+    }
+    return hit;
+}

@@ -1,0 +1,131 @@
+// Chooses directions towards the light: the environment, emissive triangles, and punctual lights.
+
+struct LightSample {
+    vec3 direction;
+    float distance;
+    vec3 value;     // the radiance over the density of having drawn it
+    float density;  // for weighing against the BSDF, which cannot hit a light whose density is FAR
+};
+
+const LightSample NO_LIGHT = LightSample(vec3(0, 1, 0), FAR, vec3(0), FAR);
+
+// Veach's power heuristic: the share of a contribution that goes to the strategy with the first density.
+float mis_weight(float own, float other) {
+    float ratio = min(other / own, 1e18);
+    return 1.0 / (1.0 + ratio * ratio);
+}
+
+// The entry of a table of `count` running sums, after a leading zero, that `u` falls in. `u` becomes
+// the position within that entry, so that evenly spread numbers stay evenly spread.
+uint pick_entry(Floats table, uint start, uint count, inout float u) {
+    uint entry = 0;
+    for (uint left = count; left > 1; left -= left / 2) {
+        if (table.at[start + entry + left / 2] <= u) entry += left / 2;
+    }
+    float low = table.at[start + entry];
+    u = min((u - low) / (table.at[start + entry + 1] - low), 0.9999999);
+    return entry;
+}
+
+// The radiance at a position on the map, and in w the density for a direction with that sine.
+vec4 environment_at(vec2 uv, float sine) {
+    ivec2 size = scene.environment_size;
+    vec2 position = uv * vec2(size) - 0.5, weight = fract(position);
+    ivec2 first = clamp(ivec2(floor(position)), ivec2(-1), size - 1);
+    ivec2 columns = ivec2(first.x < 0 ? size.x - 1 : first.x, first.x + 1 < size.x ? first.x + 1 : 0);
+    ivec2 rows = clamp(first.y + ivec2(0, 1), 0, size.y - 1) * size.x;
+    // The radiance is filtered. The density is that of the nearest texel.
+    vec4 along = vec4(weight.xxx, step(0.5, weight.x)), down = vec4(weight.yyy, step(0.5, weight.y));
+    vec4 value = mix(mix(scene.environment.at[rows.x + columns.x], scene.environment.at[rows.x + columns.y], along),
+                     mix(scene.environment.at[rows.y + columns.x], scene.environment.at[rows.y + columns.y], along), down);
+    return vec4(scene.environment_strength * value.rgb, value.w / (2.0 * PI * PI * max(sine, 1e-6)));
+}
+
+vec4 environment(vec3 direction) {
+    if (!ENVIRONMENT_MAP) return vec4(vec3(scene.environment_strength), 0);
+    float sine = length(direction.xz), turns = sine > 0.0 ? atan(direction.z, direction.x) / (2.0 * PI) : 0.0;
+    return environment_at(vec2(fract(turns + 0.5 + scene.environment_turns), atan(sine, direction.y) / PI), sine);
+}
+
+LightSample sample_environment(vec2 u) {
+    uvec2 size = uvec2(scene.environment_size);
+    uint row = pick_entry(scene.environment_cdfs, 0, size.y, u.y);
+    uint column = pick_entry(scene.environment_cdfs, size.y + 1 + row * (size.x + 1), size.x, u.x);
+    // Kept off the texel's edge, where rounding would give the neighbour's density.
+    vec2 uv = (vec2(column, row) + clamp(u, 0.002, 0.998)) / vec2(size);
+    float around = 2.0 * PI * (fract(uv.x - scene.environment_turns) - 0.5), sine = sin(PI * uv.y);
+    vec4 light = environment_at(uv, sine);
+    if (light.w <= 0.0) return NO_LIGHT;
+    return LightSample(normalize(vec3(sine * cos(around), cos(PI * uv.y), sine * sin(around))), FAR, light.rgb / light.w, light.w);
+}
+
+// The density, over directions, of drawing a point on a lamp.
+float lamp_density(PackedMaterial material, float distance, float cosine) {
+    return material.lamp_density * distance * distance / max(abs(cosine), 1e-9);
+}
+
+// A lamp by its power, and a point on it.
+LightSample sample_lamp(vec3 from, vec2 u) {
+    Triangle lamp = scene.lamps.at[pick_entry(scene.lamp_cdf, 0, scene.lamp_count, u.x)];
+    // With many lamps, picking one has used up the number's bits.
+    if (scene.lamp_count > 1024) u.x = unit_floats(uvec2(random_bits())).x;
+    vec3 weights = vec3(1.0 - sqrt(u.x), sqrt(u.x) * vec2(1.0 - u.y, u.y));
+    vec3 ab = lamp.b - lamp.a, ac = lamp.c - lamp.a, point = lamp.a + (weights.y * ab + weights.z * ac);
+    vec3 normal = unit_or(cross(ab, ac), vec3(0)) * (lamp.id != 0 ? -1.0 : 1.0);
+    PackedMaterial material = scene.materials.at[lamp.material];
+
+    float distance = length(point - from);
+    vec3 direction = (point - from) / max(distance, 1e-30), emission = material.emission;
+    float cosine = (material.flags & DOUBLE_SIDED) != 0 ? abs(dot(direction, normal)) : -dot(direction, normal);
+    if (cosine < 1e-6) return NO_LIGHT;
+    if (TEXTURES && material.emission_texture != NONE) {
+        emission *= look_up(scene.textures.at[material.emission_texture], interpolate(lamp.corners, weights).uvs).rgb;
+    }
+    float density = lamp_density(material, distance, cosine);
+    // The shadow ray stops short by the rounding errors of its two ends, seen along the ray.
+    float error = exp2(-19.0) * (max3(abs(point)) + max3(abs(ab) + abs(ac)) + distance);
+    return LightSample(direction, distance - error / cosine, emission * coverage(lamp, weights) / density, density);
+}
+
+LightSample sample_punctual(vec3 from, float u) {
+    PackedLight light = scene.lights.at[min(uint(u * float(scene.light_count)), scene.light_count - 1)];
+    vec3 intensity = light.intensity * float(scene.light_count);
+    if (light.directional != 0) return LightSample(-light.direction, FAR, intensity, FAR);
+    float distance = max(length(light.position - from), 1e-15), reach = distance * light.inverse_range;
+    vec3 direction = (light.position - from) / distance;
+    float cone = clamp(light.cone_offset - light.cone_scale * dot(light.direction, direction), 0.0, 1.0);
+    float falloff = cone * cone * max(1.0 - reach * reach * reach * reach, 0.0) / (distance * distance);
+    return LightSample(direction, distance * (1.0 - exp2(-14.0)), intensity * falloff, FAR);
+}
+
+// One sample of one kind of light. Where there are several lights, a few candidates are drawn and one
+// is kept by how much it would give this point, since a candidate costs far less than a shadow ray
+// (resampled importance sampling; Talbot et al., 2005).
+LightSample sample_light(uint kind, Surface surface, vec2 u) {
+    if ((LIGHT_KINDS & LIGHT_ENVIRONMENT) != 0 && kind == LIGHT_ENVIRONMENT) return sample_environment(u);
+    bool lamps = (LIGHT_KINDS & LIGHT_LAMPS) != 0 && kind == LIGHT_LAMPS;
+    uint candidates = lamps ? (scene.lamp_count > 2 ? 4 : 1) : min(scene.light_count, 8);
+
+    LightSample kept = NO_LIGHT;
+    float total = 0.0, kept_weight = 1.0;
+    for (uint i = 0; i < candidates; i++) {
+        vec2 spread = vec2(min((float(i) + u.x) / float(candidates), 0.9999999), fract(u.y + 0.618034 * float(i)));
+        LightSample candidate = NO_LIGHT;
+        if (lamps) candidate = sample_lamp(surface.position, spread);
+        else if ((LIGHT_KINDS & LIGHT_PUNCTUAL) != 0) candidate = sample_punctual(surface.position, spread.x);
+
+        float cosine = dot(candidate.direction, surface.normal);
+        if (TRANSMISSION && surface.material.transmission > 0.0) cosine = abs(cosine);
+        // Shading normals can make much of light that only grazes the triangle.
+        float weight = cosine > 0.0 ? average(candidate.value) * (cosine + 0.1) : 0.0;
+        // A sun may outshine every other light and yet be hidden, so brightness counts for less there.
+        if (!lamps) weight = sqrt(weight);
+        total += weight;
+        if (weight > 0.0 && unit_floats(uvec2(random_bits())).x * total <= weight) {
+            kept = candidate;
+            kept_weight = weight;
+        }
+    }
+    kept.value *= total / (kept_weight * float(candidates));
+    return kept;
+}

@@ -1,0 +1,143 @@
+// A model as it lies on the device. src/scene/layout.rs has the same in Rust.
+//
+// Everything is reached by address. That has no limit on a buffer's range or on the number of
+// textures, and works on drivers that cannot index arrays of images.
+
+// What the scene uses. The rest is compiled away.
+layout(constant_id = 4) const uint FEATURES = 0;
+const bool INSTANCES = (FEATURES & 1u) != 0;
+const bool VERTICES = (FEATURES & 2u) != 0;   // more than positions
+const bool TEXTURES = (FEATURES & 4u) != 0;
+const bool CUTOUTS = (FEATURES & 8u) != 0;    // alpha MASK or BLEND
+const bool GLOSS = (FEATURES & 16u) != 0;     // anything but Lambertian
+const bool TRANSMISSION = (FEATURES & 32u) != 0;
+const bool PANES = (FEATURES & 64u) != 0;     // thin, smooth glass
+const bool LAYERS = (FEATURES & 128u) != 0;   // clearcoat or sheen
+const bool ENVIRONMENT_MAP = (FEATURES & 256u) != 0;
+const uint LIGHT_ENVIRONMENT = 512u, LIGHT_LAMPS = 1024u, LIGHT_PUNCTUAL = 2048u;
+const uint LIGHT_KINDS = FEATURES & (LIGHT_ENVIRONMENT | LIGHT_LAMPS | LIGHT_PUNCTUAL);
+
+const uint NONE = ~0u;
+
+#define ARRAY(Name, Type, ALIGN) layout(buffer_reference, buffer_reference_align = ALIGN) readonly buffer Name { Type at[]; }
+ARRAY(Words, uint, 4);
+ARRAY(Floats, float, 4);
+ARRAY(Vectors, vec4, 16);
+
+// Two children and their boxes. A child is a node's index or, if negative, a leaf.
+struct Node {
+    vec4 x;  // first child's least and most, then the second's
+    vec4 y;
+    vec4 z;
+    ivec4 children;
+};
+
+// Counter-clockwise seen from the front.
+struct Triangle {
+    vec3 a;
+    uint material;
+    vec3 b;
+    uint corners;  // where its three vertex indices start, or NONE
+    vec3 c;
+    uint id;       // the same in each leaf that holds it; in a lamp, 1 if it is mirrored
+};
+
+struct Vertex {
+    vec4 uvs;
+    uvec2 colour;   // four unorm16
+    uvec2 tangent;  // four snorm16
+    vec3 normal;    // zero if there is none
+};
+
+struct Instance {
+    mat3x4 to_object;  // the rows of an affine map
+    mat3x4 to_world;
+    int root;
+};
+
+const uint DOUBLE_SIDED = 1, MASK = 2, BLEND = 4, UNLIT = 8, VOLUME = 16, PANE = 32;
+
+struct PackedMaterial {
+    vec4 base_colour;
+    vec3 emission;
+    float lamp_density;  // light sampling's probability for a unit of its area
+    vec3 f0;             // the dielectric's reflectance head on
+    float specular;
+    vec3 sheen_colour;
+    float sheen_roughness;
+    vec3 absorption;
+    float ior;
+    float metallic;
+    float roughness;
+    float transmission;
+    float clearcoat;
+    float clearcoat_roughness;
+    float alpha_cutoff;
+    uint flags;
+    uint first_texture;
+    uint texture_count;
+    uint base_texture;  // or NONE
+    uint emission_texture;
+};
+
+// One use of an image by a material.
+struct PackedTexture {
+    vec3 u_row;  // from (u, v, 1) to the image's own coordinates
+    uint slot;
+    vec3 v_row;
+    uint uv_set;
+    Words texels;  // RGBA, a byte each
+    ivec2 size;
+    uvec2 wrap;
+    uint flags;
+    float scale;
+};
+
+// KHR_lights_punctual.
+struct PackedLight {
+    vec3 position;
+    float inverse_range;
+    vec3 direction;
+    uint directional;
+    vec3 intensity;
+    float cone_scale;  // the cone's falloff is cosine * scale + offset
+    float cone_offset;
+};
+
+ARRAY(Nodes, Node, 16);
+ARRAY(Triangles, Triangle, 16);
+ARRAY(Vertices, Vertex, 16);
+ARRAY(Instances, Instance, 16);
+ARRAY(Materials, PackedMaterial, 16);
+ARRAY(Textures, PackedTexture, 16);
+ARRAY(Lights, PackedLight, 16);
+
+layout(set = 1, binding = 0) uniform ModelUniforms {
+    Nodes nodes;
+    Triangles triangles;
+    Words corners;
+    Vertices vertices;
+    Instances instances;
+    Materials materials;
+    Textures textures;
+    Triangles lamps;  // the emissive triangles, in world space
+    Floats lamp_cdf;
+    Lights lights;
+    Vectors environment;  // radiance, and the probability for a unit of the map's area
+    Floats environment_cdfs;  // over the rows, then over each row's texels
+    Vectors albedo_table;
+    ivec2 environment_size;
+    int root;
+    uint lamp_count;
+    uint light_count;
+    float environment_strength;
+    float environment_turns;
+} scene;
+
+float max3(vec3 v) {
+    return max(v.x, max(v.y, v.z));
+}
+
+float average(vec3 v) {
+    return (v.x + v.y + v.z) * (1.0 / 3.0);
+}

@@ -1,0 +1,117 @@
+// The path tracer for models. At each bounce it looks for light twice, by aiming at the lights and by
+// following the BSDF, and weighs the two so that nothing counts double.
+
+#include "model.glsl"
+#include "texture.glsl"
+#include "bvh.glsl"
+#include "surface.glsl"
+#include "bsdf.glsl"
+#include "lights.glsl"
+
+// Passing a pane spends no segment, so it needs a bound of its own.
+const uint MOST_PANES = 64;
+// A path that carries less than this share of its light may be ended by Russian roulette.
+const float ROULETTE_BELOW = 0.25;
+
+// How much light gets along the ray. Thin, smooth glass bends nothing, so shadow rays can cross it.
+vec3 transmittance(Ray ray, float reach, Place start) {
+    vec3 share = vec3(1);
+    for (uint panes = 0; panes <= MOST_PANES; panes++) {
+        Hit hit = intersect(ray, reach, start, true);
+        if (hit.triangle == NONE) return share;
+        if (!PANES || (scene.materials.at[scene.triangles.at[hit.triangle].material].flags & PANE) == 0) break;
+        Surface pane = surface_at(hit, ray.direction);
+        share *= bsdf_at(pane, -ray.direction).straight;
+        ray = leave(pane, ray.direction);
+        reach -= hit.t + pane.offset / abs(dot(ray.direction, pane.normal));
+        start = pane.place;
+    }
+    return vec3(0);
+}
+
+// What absorbs light along a direction from this surface, for a path that came through `absorption`.
+vec3 absorption_towards(Surface surface, vec3 direction, vec3 absorption) {
+    if (!TRANSMISSION || (surface.material.flags & VOLUME) == 0) return absorption;
+    return (dot(direction, surface.normal) < 0.0) == surface.front ? surface.material.absorption : vec3(0);
+}
+
+vec3 absorb_over(vec3 absorption, float distance) {
+    return TRANSMISSION && distance < FAR ? exp(-absorption * distance) : vec3(1);
+}
+
+// Next-event estimation: one shadow ray for each kind of light that the scene has.
+vec3 direct_light(Surface surface, Bsdf bsdf, vec3 absorption) {
+    vec3 sum = vec3(0);
+    for (uint kinds = LIGHT_KINDS; kinds != 0; kinds &= kinds - 1) {
+        LightSample light = sample_light(kinds & -kinds, surface, random2());
+        vec4 scattered = evaluate_bsdf(bsdf, light.direction);
+        vec3 value = scattered.rgb * light.value * mis_weight(light.density, scattered.w);
+        if (max3(value) > 0.0) {
+            float reach = light.distance == FAR ? FAR : light.distance - surface.offset;
+            value *= absorb_over(absorption_towards(surface, light.direction, absorption), light.distance);
+            sum += value * transmittance(leave(surface, light.direction), reach, surface.place);
+        }
+    }
+    return sum;
+}
+
+vec3 radiance(Ray ray) {
+    vec3 sum = vec3(0), throughput = vec3(1), absorption = vec3(0);
+    Place start = Place(NONE, NONE);
+    float bsdf_density = FAR;  // of the ray's direction. No light sample competes with the camera's
+    float travelled = 0.0;     // since the last bounce
+    for (uint segment = 1, panes = 0;;) {
+        Hit hit = intersect(ray, FAR, start, false);
+        if (hit.triangle == NONE) {
+            vec4 sky = environment(ray.direction);
+            return OUTPUT == OUTPUT_RADIANCE ? sum + throughput * sky.rgb * mis_weight(bsdf_density, sky.w) : vec3(0);
+        }
+        Surface surface = surface_at(hit, ray.direction);
+        PackedMaterial material = surface.material;
+        if (OUTPUT == OUTPUT_NORMAL) return 0.5 * surface.shading_normal + 0.5;
+        if (OUTPUT == OUTPUT_ALBEDO) return material.base_colour.rgb;
+        if (OUTPUT == OUTPUT_PICK) return vec3(hit.t, surface.material_index + 1, 0);
+
+        start = surface.place;
+        travelled += hit.t;
+        throughput *= absorb_over(absorption, hit.t);
+        if ((material.flags & UNLIT) != 0) return sum + throughput * material.base_colour.rgb;
+        Bsdf bsdf = bsdf_at(surface, -ray.direction);
+        if (surface.front || (material.flags & DOUBLE_SIDED) != 0) {
+            float density = lamp_density(material, travelled, dot(ray.direction, surface.normal));
+            sum += throughput * material.emission * mis_weight(bsdf_density, density);
+        }
+
+        if (PANES) {
+            // A shadow ray could have passed here too, so the path goes on as the same segment.
+            float chance = panes < MOST_PANES ? min(max3(bsdf.straight), 0.9) : 0.0;
+            if (unit_floats(uvec2(random_bits())).x < chance) {
+                throughput *= bsdf.straight / chance;
+                ray = leave(surface, ray.direction);
+                panes++;
+                continue;
+            }
+            throughput /= 1.0 - chance;
+        }
+        if (segment++ >= trace.depth) return sum;
+
+        sum += throughput * direct_light(surface, bsdf, absorption);
+
+        vec2 u = random2(), choices = random2();
+        vec3 direction;
+        if (!sample_bsdf(bsdf, u, choices.x, direction)) return sum;
+        vec4 scattered = evaluate_bsdf(bsdf, direction);
+        if (scattered.w <= 0.0) return sum;
+        throughput *= scattered.rgb / scattered.w;
+
+        // Russian roulette: end dim paths at random, and let the survivors carry their light.
+        float survival = min(max3(throughput) / ROULETTE_BELOW, 1.0);
+        if (choices.y >= survival) return sum;
+        throughput /= survival;
+
+        absorption = absorption_towards(surface, direction, absorption);
+        ray = leave(surface, direction);
+        bsdf_density = scattered.w;
+        travelled = 0.0;
+    }
+}

@@ -1,0 +1,202 @@
+//! Builds trees with obvhs, and lays them out as `shaders/bvh.glsl` walks them.
+
+use super::layout::{Node, Triangle};
+use glam::Vec3A;
+use obvhs::BvhBuildParams;
+use obvhs::aabb::Aabb;
+use obvhs::bvh2::Bvh2;
+use obvhs::bvh2::builder::{build_bvh2, build_bvh2_from_tris};
+use std::time::Duration;
+
+/// The root of a tree with nothing in it.
+pub const EMPTY: i32 = i32::MIN;
+/// The shader's stack has 64 entries, and two of them mark the end of the walk and of an instance.
+const LEVELS: u32 = 61;
+const MOST_IN_LEAF: usize = 8;
+
+/// A tree. A reference is a node's index or, if negative, `!(first << 3 | count - 1)` in `order`.
+#[derive(Default)]
+pub struct Tree {
+    pub nodes: Vec<Node>,
+    /// The items as the leaves list them. A long triangle may stand in several.
+    pub order: Vec<u32>,
+    pub root: i32,
+    pub bounds: Aabb,
+}
+
+/// The levels that a tree over this many instances may have. The trees below it get the rest.
+fn top_levels(instances: usize) -> u32 {
+    if instances <= 1 { 0 } else { (instances.ilog2() + 9).min(28) }
+}
+
+/// A tree over a mesh, in a scene with this many instances.
+pub fn over_triangles(triangles: &[Triangle], instances: usize) -> Tree {
+    let corners = |triangle: &Triangle| obvhs::triangle::Triangle {
+        v0: triangle.a.into(),
+        v1: triangle.b.into(),
+        v2: triangle.c.into(),
+    };
+    let corners: Vec<_> = triangles.iter().map(corners).collect();
+    let quality = BvhBuildParams {
+        pre_split: true,
+        max_prims_per_leaf: 4,
+        collapse_traversal_cost: 1.0,
+        ..BvhBuildParams::medium_build()
+    };
+    Tree::of(
+        &build_bvh2_from_tris(&corners, quality, &mut Duration::default()),
+        LEVELS - top_levels(instances),
+        MOST_IN_LEAF,
+    )
+}
+
+/// A tree with one instance in each leaf.
+pub fn over_instances(boxes: &[Aabb]) -> Tree {
+    let quality = BvhBuildParams { max_prims_per_leaf: 1, ..BvhBuildParams::medium_build() };
+    Tree::of(&build_bvh2(boxes, quality, &mut Duration::default()), top_levels(boxes.len()), 1)
+}
+
+impl Tree {
+    fn of(source: &Bvh2, levels: u32, most_in_leaf: usize) -> Self {
+        let mut tree = Self { root: EMPTY, ..Self::default() };
+        if !source.nodes.is_empty() {
+            let counts = item_counts(source);
+            let mut layout = Layout { source, counts: &counts, most_in_leaf, tree: &mut tree };
+            (tree.root, tree.bounds) = layout.subtree(0, levels);
+            tree.bounds = padded(tree.bounds);
+        }
+        tree
+    }
+
+    /// A few boxes that together hold everything. Turned, they make a tighter box than the root's does.
+    pub fn outline(&self) -> Vec<Aabb> {
+        let split = |&(reference, bounds): &(i32, Aabb)| match usize::try_from(reference).map(|index| self.nodes[index])
+        {
+            Ok(Node { x, y, z, children }) => {
+                let corner = |at: usize| Vec3A::new(x[at], y[at], z[at]);
+                [0, 1]
+                    .map(|child| (children[child], Aabb { min: corner(2 * child), max: corner(2 * child + 1) }))
+                    .to_vec()
+            }
+            Err(_) => vec![(reference, bounds)],
+        };
+        let parts = (0..5).fold(vec![(self.root, self.bounds)], |parts, _| parts.iter().flat_map(split).collect());
+        parts.into_iter().map(|(_, bounds)| bounds).collect()
+    }
+
+    /// Appends the nodes to others', for items that start at `first_item`. Returns the root.
+    pub fn append_to(&self, nodes: &mut Vec<Node>, first_item: usize) -> i32 {
+        let first_node = nodes.len() as i32;
+        let moved = |reference: i32| match reference {
+            EMPTY => EMPTY,
+            0.. => reference + first_node,
+            leaf => !(!leaf + ((first_item as i32) << 3)),
+        };
+        nodes.extend(self.nodes.iter().map(|node| Node { children: node.children.map(moved), ..*node }));
+        moved(self.root)
+    }
+}
+
+struct Layout<'a> {
+    source: &'a Bvh2,
+    counts: &'a [u32],
+    most_in_leaf: usize,
+    tree: &'a mut Tree,
+}
+
+impl Layout<'_> {
+    fn subtree(&mut self, index: usize, levels: u32) -> (i32, Aabb) {
+        let node = &self.source.nodes[index];
+        // Odd geometry can give a tree deeper than the shader's stack. The rest is then split evenly.
+        if node.is_leaf() || self.counts[index].next_power_of_two().ilog2() >= levels {
+            let mut items = Vec::new();
+            for leaf in
+                descendants(self.source, index).map(|index| &self.source.nodes[index]).filter(|node| node.is_leaf())
+            {
+                let own = &self.source.primitive_indices[leaf.first_index as usize..][..leaf.prim_count as usize];
+                items.extend(own.iter().map(|&item| (item, *leaf.aabb())));
+            }
+            return self.balanced(&items);
+        }
+        self.node(|layout, child| layout.subtree(node.first_index as usize + child, levels - 1))
+    }
+
+    fn balanced(&mut self, items: &[(u32, Aabb)]) -> (i32, Aabb) {
+        if items.len() > self.most_in_leaf {
+            let halves: [_; 2] = items.split_at(items.len() / 2).into();
+            return self.node(|layout, child| layout.balanced(halves[child]));
+        }
+        let leaf = !((self.tree.order.len() << 3 | (items.len() - 1)) as i32);
+        self.tree.order.extend(items.iter().map(|(item, _)| item));
+        (leaf, items.iter().fold(items[0].1, |all, (_, one)| all.union(one)))
+    }
+
+    fn node(&mut self, mut child: impl FnMut(&mut Self, usize) -> (i32, Aabb)) -> (i32, Aabb) {
+        let index = self.tree.nodes.len();
+        self.tree.nodes.push(Node::default());
+        let [(first, first_box), (second, second_box)] = [child(self, 0), child(self, 1)];
+        let (a, b) = (padded(first_box), padded(second_box));
+        let [x, y, z] = [0, 1, 2].map(|axis| [a.min[axis], a.max[axis], b.min[axis], b.max[axis]]);
+        self.tree.nodes[index] = Node { x, y, z, children: [first, second, EMPTY, EMPTY] };
+        (index as i32, first_box.union(&second_box))
+    }
+}
+
+/// Grown by a few roundings of its largest coordinate, so that no test of the box loses a hit inside it.
+fn padded(Aabb { min, max }: Aabb) -> Aabb {
+    let slack = Vec3A::splat(min.abs().max(max.abs()).max_element() / (1 << 21) as f32);
+    Aabb { min: min - slack, max: max + slack }
+}
+
+/// The node and all below it, each parent before its children.
+fn descendants(source: &Bvh2, index: usize) -> impl Iterator<Item = usize> {
+    let mut pending = vec![index];
+    std::iter::from_fn(move || {
+        let index = pending.pop()?;
+        let node = &source.nodes[index];
+        if !node.is_leaf() {
+            pending.extend([node.first_index as usize + 1, node.first_index as usize]);
+        }
+        Some(index)
+    })
+}
+
+fn item_counts(source: &Bvh2) -> Vec<u32> {
+    let mut counts = vec![0; source.nodes.len()];
+    for index in descendants(source, 0).collect::<Vec<_>>().into_iter().rev() {
+        let (node, first) = (&source.nodes[index], source.nodes[index].first_index as usize);
+        counts[index] = if node.is_leaf() { node.prim_count } else { counts[first] + counts[first + 1] };
+    }
+    counts
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use glam::Vec3;
+
+    fn depth(tree: &Tree, reference: i32) -> u32 {
+        if reference < 0 {
+            0
+        } else {
+            1 + tree.nodes[reference as usize].children.map(|child| depth(tree, child)).into_iter().max().unwrap()
+        }
+    }
+
+    #[test]
+    fn hostile_geometry_stays_within_the_shaders_stack_and_loses_no_triangle() {
+        let triangle = |at: f32, size: f32| Triangle {
+            a: Vec3::splat(at),
+            b: at + size * Vec3::X,
+            c: at + size * Vec3::Y,
+            ..Default::default()
+        };
+        let nested: Vec<_> = (0..400).map(|step| triangle(0.0, 1e-6 * 1.08f32.powi(step))).collect();
+        let receding: Vec<_> = (0..110).map(|step| 1e-20 * 1.8f32.powi(step)).map(|at| triangle(at, at)).collect();
+        for triangles in [nested, receding, vec![triangle(1.0, 1.0); 3000], vec![triangle(1.0, 1.0)]] {
+            let tree = over_triangles(&triangles, 1 << 20);
+            assert!(depth(&tree, tree.root) <= LEVELS - 28);
+            assert_eq!(tree.order.iter().collect::<std::collections::HashSet<_>>().len(), triangles.len());
+        }
+    }
+}

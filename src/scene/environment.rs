@@ -1,0 +1,150 @@
+//! Light from far away: a constant, the built-in sky, or an equirectangular picture.
+
+use super::lamps::running_shares;
+use super::radiance_file;
+use anyhow::{Context, Result, ensure};
+use glam::{Vec3, Vec4};
+use rayon::prelude::*;
+use std::f32::consts::{PI, TAU};
+use std::path::Path;
+
+/// Wider maps are averaged down to this, which is half a gigabyte on the device.
+const WIDEST: usize = 8192;
+
+pub struct Environment {
+    /// The value of `--env` that gives it again.
+    pub source: String,
+    /// The radiance if there is no map, and otherwise 1.
+    pub factor: f32,
+    pub map: Option<EnvironmentMap>,
+    /// Of the content, whatever the file is called.
+    pub hash: u128,
+}
+
+pub struct EnvironmentMap {
+    pub size: [u32; 2],
+    /// Radiance, and the probability for a unit of the map's area.
+    pub texels: Vec<[f32; 4]>,
+    /// Over the rows, then over each row's texels. Empty if the map is too even to be worth aiming at.
+    pub cdfs: Vec<f32>,
+}
+
+impl Environment {
+    /// From a value of `--env`: `sky`, a number, or a file.
+    pub fn open(source: &Path) -> Result<Self> {
+        match source.to_str().map(|text| (text, text.trim().parse::<f32>())) {
+            Some((text, _)) if text.eq_ignore_ascii_case("sky") => Ok(Self::sky()),
+            Some((text, Ok(radiance))) => {
+                ensure!((0.0..=1e9).contains(&radiance), "--env {text}: a radiance goes from 0 to 1e9");
+                Ok(Self::constant(radiance))
+            }
+            _ => {
+                let (size, pixels) = radiance_file::read(source)
+                    .with_context(|| format!("cannot read the environment {}", source.display()))?;
+                Ok(Self::from_pixels(std::path::absolute(source)?.display().to_string(), size, pixels))
+            }
+        }
+    }
+
+    pub fn constant(radiance: f32) -> Self {
+        Self { source: radiance.to_string(), factor: radiance, map: None, hash: radiance.to_bits().into() }
+    }
+
+    /// A clear day: a blue gradient, a sun over the viewer's left shoulder, and plain ground.
+    pub fn sky() -> Self {
+        const WIDTH: usize = 512;
+        const HEIGHT: usize = 256;
+        const SUN_RADIUS: f32 = 0.045;
+        let sun = Vec3::new(-0.25, 0.72, 0.65).normalize();
+        let radiance = |index: usize| {
+            let (around, down) = (
+                TAU * (((index % WIDTH) as f32 + 0.5) / WIDTH as f32 - 0.5),
+                PI * ((index / WIDTH) as f32 + 0.5) / HEIGHT as f32,
+            );
+            let direction = Vec3::new(down.sin() * around.cos(), down.cos(), down.sin() * around.sin());
+            let (haze, from_sun) = (Vec3::new(0.66, 0.70, 0.76), direction.distance(sun));
+            if direction.y < 0.0 {
+                return Vec3::new(0.21, 0.20, 0.19).lerp(haze, (9.0 * direction.y).exp());
+            }
+            let disc =
+                (4.0 * (1.0 - from_sun / SUN_RADIUS) + 0.5).clamp(0.0, 1.0) * 2.2 / (PI * SUN_RADIUS * SUN_RADIUS);
+            Vec3::new(0.22, 0.35, 0.62).lerp(haze, (-3.0 * direction.y).exp())
+                + Vec3::new(1.0, 0.93, 0.82) * (disc + 0.6 * (-6.0 * from_sun).exp())
+        };
+        // Its name and not its texels, whose last bits depend on the system's sine.
+        Self {
+            hash: xxhash_rust::xxh3::xxh3_128(b"sky"),
+            ..Self::from_pixels("sky".into(), [WIDTH, HEIGHT], (0..WIDTH * HEIGHT).map(radiance).collect())
+        }
+    }
+
+    /// From an equirectangular picture, row by row from the top.
+    pub fn from_pixels(source: String, mut size: [usize; 2], mut pixels: Vec<Vec3>) -> Self {
+        // A sun that overflowed a half float is still the brightest thing there.
+        let brightest =
+            pixels.iter().flat_map(|pixel| pixel.to_array()).filter(|value| value.is_finite()).fold(0.0, f32::max);
+        pixels.par_iter_mut().for_each(|pixel| {
+            *pixel = pixel.map(|value| if value > 0.0 { value.min(brightest).min(1e18) } else { 0.0 })
+        });
+        while size[0] > WIDEST {
+            (size, pixels) = halved(size, &pixels);
+        }
+        let hash = xxhash_rust::xxh3::xxh3_128_with_seed(bytemuck::cast_slice(&pixels), size[0] as u64);
+        Self { source, factor: 1.0, hash, map: Some(EnvironmentMap::new(size, &pixels)) }
+    }
+}
+
+impl EnvironmentMap {
+    fn new([width, height]: [usize; 2], pixels: &[Vec3]) -> Self {
+        let sine = |y: usize| f64::from((PI * (y as f32 + 0.5) / height as f32).sin());
+        // The mean over a texel of what bilinear filtering makes of it and its neighbours.
+        let filtered = |x: usize, y: usize| {
+            let rows = [y.saturating_sub(1), y, (y + 1).min(height - 1)].into_iter().zip([0.125, 0.75, 0.125]);
+            let along = |y: usize| {
+                [width - 1, 0, 1]
+                    .into_iter()
+                    .zip([0.125, 0.75, 0.125])
+                    .map(move |(step, share)| share * pixels[y * width + (x + step) % width])
+            };
+            f64::from(rows.map(|(y, share)| share * along(y).sum::<Vec3>()).sum::<Vec3>().element_sum())
+        };
+        let row_sum = |y: usize| {
+            sine(y) * pixels[y * width..][..width].iter().map(|pixel| f64::from(pixel.element_sum())).sum::<f64>()
+        };
+        let energy: f64 = (0..height).map(row_sum).sum();
+        let mean = energy / ((0..height).map(sine).sum::<f64>() * width as f64);
+
+        // Bouncing finds even light well enough, so only what stands out above the mean is aimed at
+        // (Karlík et al., "MIS Compensation", 2019).
+        let rows: Vec<_> = (0..height)
+            .into_par_iter()
+            .map(|y| running_shares((0..width).map(|x| sine(y) * (filtered(x, y) - mean).max(0.0))))
+            .collect();
+        let (over_rows, standing_out) = running_shares(rows.iter().map(|(_, total)| *total));
+        let aimed = standing_out > 0.05 * energy;
+        // From the rounded tables, since those are what the shader really draws from.
+        let density = |x: usize, y: usize| {
+            (over_rows[y + 1] - over_rows[y]) * (rows[y].0[x + 1] - rows[y].0[x]) * (width * height) as f32
+        };
+        let texel = |(index, pixel): (usize, &Vec3)| {
+            Vec4::from((*pixel, if aimed { density(index % width, index / width) } else { 0.0 })).into()
+        };
+        Self {
+            size: [width as u32, height as u32],
+            texels: pixels.par_iter().enumerate().map(texel).collect(),
+            cdfs: over_rows.iter().chain(rows.iter().flat_map(|(row, _)| row)).copied().filter(|_| aimed).collect(),
+        }
+    }
+}
+
+fn halved([width, height]: [usize; 2], pixels: &[Vec3]) -> ([usize; 2], Vec<Vec3>) {
+    let size = [width.div_ceil(2), height.div_ceil(2)];
+    let block = |index: usize| {
+        let (x, y) = (2 * (index % size[0]), 2 * (index / size[0]));
+        (0..4)
+            .map(|corner| pixels[(y + corner / 2).min(height - 1) * width + (x + corner % 2).min(width - 1)])
+            .sum::<Vec3>()
+            / 4.0
+    };
+    (size, (0..size[0] * size[1]).into_par_iter().map(block).collect())
+}

@@ -1,0 +1,152 @@
+//! Reading files that other people made: which may be read, and what to say of the wrong kind.
+
+use crate::limits;
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use base64::Engine;
+use std::io::Cursor;
+use std::path::{Component, Path, PathBuf};
+use std::{fmt, fs};
+
+/// A whole file. Not a pipe or a device, which might never end.
+pub fn read_regular(path: &Path) -> Result<Vec<u8>> {
+    let metadata = fs::metadata(path)?;
+    ensure!(metadata.is_file(), "it is not a regular file");
+    limits::check("bytes", metadata.len(), limits::FILE_BYTES)?;
+    Ok(fs::read(path)?)
+}
+
+/// A decoder chosen by the content, since names and declared types are often wrong. Callers check the size.
+pub fn image_reader(bytes: &[u8]) -> Result<image::ImageReader<Cursor<&[u8]>>> {
+    ensure!(!bytes.starts_with(b"\xABKTX"), "KTX2 is not supported; use PNG, JPEG or WebP");
+    let mut reader = image::ImageReader::new(Cursor::new(bytes)).with_guessed_format()?;
+    let mut room = image::Limits::default();
+    room.max_alloc = Some(8 * limits::TEXTURE_SIDE.pow(2) + (1 << 20));
+    reader.limits(room);
+    Ok(reader)
+}
+
+/// The width and height that an image's header states.
+pub fn image_size(bytes: &[u8]) -> Result<[u64; 2]> {
+    let mut reader = image_reader(bytes)?;
+    // No texel is decoded, and a size past any limit is just what the caller wants to hear of.
+    reader.no_limits();
+    let (width, height) = reader.into_dimensions()?;
+    Ok([width.into(), height.into()])
+}
+
+/// Turns a decoder's panic on a damaged file into an error.
+pub fn unpanicking<T>(decode: impl FnOnce() -> Result<T>) -> Result<T> {
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(decode))
+        .unwrap_or_else(|_| Err(anyhow!("its data is damaged")))
+}
+
+/// What to do with a file that is not glTF, if its name or its first bytes say what it is.
+pub fn advice_on_other_format(path: &Path, head: &[u8]) -> Option<String> {
+    let export = |format: &str| {
+        format!("this is {format}, and meanlight reads glTF. Open it in Blender, and use File > Export > glTF 2.0")
+    };
+    let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+    Some(match extension.as_str() {
+        _ if head.starts_with(b"version https://git-lfs") => {
+            "this is a Git LFS pointer and not the model. Run: git lfs pull".into()
+        }
+        _ if head.starts_with(b"Kaydara FBX") || extension == "fbx" => export("an FBX file"),
+        _ if head.starts_with(b"BLENDER") || extension == "blend" => export("a Blender .blend file"),
+        "obj" => export("a Wavefront OBJ file"),
+        "stl" | "ply" | "dae" | "usd" | "usda" | "usdc" | "usdz" | "abc" => {
+            export(&format!("a model in the {} format", extension.to_uppercase()))
+        }
+        _ if head.starts_with(b"PK\x03\x04") || extension == "zip" => {
+            "this is a ZIP archive. Unpack it, and open the .gltf or .glb inside".into()
+        }
+        "hdr" | "exr" => "this is an environment and not a model. Pass it with --env".into(),
+        _ => return None,
+    })
+}
+
+/// Marks the error for a file that exists but may not be read.
+#[derive(Debug)]
+pub struct Forbidden(PathBuf);
+
+impl fmt::Display for Forbidden {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let folder = self.0.parent().unwrap_or(&self.0).display();
+        write!(
+            out,
+            "{} is outside the model's folder. If you trust the model, add --allow-dir {folder}",
+            self.0.display()
+        )
+    }
+}
+
+impl std::error::Error for Forbidden {}
+
+/// The files that a model may name: those in or below its own folder or a granted one.
+pub struct Reach {
+    folder: PathBuf,
+    granted: Vec<PathBuf>,
+}
+
+impl Reach {
+    pub fn of(model: &Path, granted: &[PathBuf]) -> Result<Self> {
+        let folder = fs::canonicalize(std::path::absolute(model)?.parent().context("it has no folder")?)?;
+        let real =
+            |folder: &PathBuf| fs::canonicalize(folder).with_context(|| format!("--allow-dir {}", folder.display()));
+        Ok(Self { folder, granted: granted.iter().map(real).collect::<Result<_>>()? })
+    }
+
+    /// The bytes behind a URI, and their file if they have one.
+    pub fn read(&self, uri: &str) -> Result<(Vec<u8>, Option<PathBuf>)> {
+        if let Some(data) = uri.strip_prefix("data:") {
+            let (header, payload) = data.split_once(',').context("its data URI has no comma")?;
+            let mut bytes: Vec<u8> = percent_encoding::percent_decode_str(payload).collect();
+            if header.ends_with("base64") {
+                bytes.retain(|byte| !byte.is_ascii_whitespace() && *byte != b'=');
+                bytes = base64::engine::general_purpose::STANDARD_NO_PAD
+                    .decode(bytes)
+                    .context("its data URI is damaged")?;
+            }
+            return Ok((bytes, None));
+        }
+        let path = self.locate(uri)?;
+        Ok((read_regular(&path)?, Some(path)))
+    }
+
+    fn locate(&self, uri: &str) -> Result<PathBuf> {
+        let name = uri
+            .strip_prefix("file:///")
+            .map_or(uri.to_owned(), |rest| format!("{}{rest}", if cfg!(windows) { "" } else { "/" }));
+        ensure!(
+            !name.contains("://"),
+            "it is a network address, and meanlight fetches nothing. Download it, and name the local file"
+        );
+        // Exporters often write the name as it is, with no escapes, and on Windows with backslashes.
+        let decoded = percent_encoding::percent_decode_str(&name).decode_utf8_lossy().into_owned();
+        for spelling in [decoded, name].map(|name| name.replace('\\', "/")) {
+            // On Windows, merely looking at such a path would contact a server.
+            ensure!(
+                !spelling.starts_with("//") && !spelling.starts_with("/??"),
+                "it is a network path, and meanlight fetches nothing"
+            );
+            let Some(path) = self.find(Path::new(&spelling)) else { continue };
+            return match self.granted.iter().chain([&self.folder]).any(|folder| path.starts_with(folder)) {
+                true => Ok(path),
+                false => Err(Forbidden(path).into()),
+            };
+        }
+        bail!("there is no such file")
+    }
+
+    /// The real path, links followed. Models made on Windows may have a name's case wrong.
+    fn find(&self, name: &Path) -> Option<PathBuf> {
+        let step = |folder: PathBuf, part: Component| {
+            if folder.join(part).exists() || !folder.starts_with(&self.folder) {
+                return fs::canonicalize(folder.join(part)).ok();
+            }
+            let entries = folder.read_dir().ok()?.flatten();
+            let alike: Vec<_> = entries.filter(|entry| entry.file_name().eq_ignore_ascii_case(part)).collect();
+            fs::canonicalize(alike.first().filter(|_| alike.len() == 1)?.path()).ok()
+        };
+        fs::canonicalize(self.folder.join(name)).ok().or_else(|| name.components().try_fold(self.folder.clone(), step))
+    }
+}

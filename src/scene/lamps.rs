@@ -1,0 +1,81 @@
+//! The emissive triangles, as a table from which the shaders draw them by power.
+
+use super::layout::Triangle;
+use super::material::Slot;
+use super::{Material, Model};
+use glam::Vec3;
+
+/// Beyond this many, the dimmer materials are left to be found by bouncing: slower, but as right.
+const MOST_LAMPS: u64 = 1 << 20;
+
+#[derive(Default)]
+pub struct Lamps {
+    /// In world space. `id` is 1 where a mirror has turned the winding around.
+    pub triangles: Vec<Triangle>,
+    pub cdf: Vec<f32>,
+    /// For each material, the probability for a unit of its area.
+    pub densities: Vec<f32>,
+    /// Radiance times area, over all lamps.
+    pub power: f64,
+}
+
+impl Lamps {
+    pub fn new(model: &Model, materials: &[Material]) -> Self {
+        let brightness = |material: &Material| {
+            // An estimate may miss a few bright texels, so it is never taken to be zero.
+            let texture = material
+                .texture(Slot::Emission)
+                .map_or(1.0, |texture| model.images[texture.image].brightness().max(1e-3));
+            f64::from(material.emitted().element_sum() / 3.0 * texture)
+        };
+        let mut radiances: Vec<f64> = materials.iter().map(brightness).collect();
+        if radiances.iter().all(|&radiance| radiance == 0.0) {
+            return Self { densities: vec![0.0; materials.len()], ..Self::default() };
+        }
+        let groups = model.geometry.select(|material| radiances[material as usize] > 0.0);
+
+        let mut counts = vec![0; materials.len()];
+        for (triangles, maps) in &groups {
+            triangles.iter().for_each(|triangle| counts[triangle.material as usize] += maps.len() as u64);
+        }
+        let mut brightest_first: Vec<_> = (0..materials.len()).collect();
+        brightest_first.sort_by(|&a, &b| radiances[b].total_cmp(&radiances[a]));
+        let mut room = MOST_LAMPS;
+        for material in brightest_first {
+            match room.checked_sub(counts[material]) {
+                Some(left) => room = left,
+                None => radiances[material] = 0.0,
+            }
+        }
+
+        let mut triangles = Vec::new();
+        for (mut local, maps) in groups {
+            local.retain(|triangle| radiances[triangle.material as usize] > 0.0);
+            for map in maps {
+                let (id, place) = (u32::from(map.matrix3.determinant() < 0.0), |point: Vec3| {
+                    map.transform_point3(point.as_dvec3()).as_vec3()
+                });
+                triangles.extend(local.iter().map(|one| Triangle {
+                    a: place(one.a),
+                    b: place(one.b),
+                    c: place(one.c),
+                    id,
+                    ..*one
+                }));
+            }
+        }
+        let (cdf, power) = running_shares(triangles.iter().map(|lamp| lamp.area() * radiances[lamp.material as usize]));
+        triangles.retain(|_| power > 0.0);
+        let densities =
+            radiances.iter().map(|radiance| if power > 0.0 { (radiance / power) as f32 } else { 0.0 }).collect();
+        Self { triangles, cdf, densities, power }
+    }
+}
+
+/// The running sums of some weights from 0 to 1, as `pick_entry` in the shaders reads them, and their total.
+pub(super) fn running_shares(weights: impl Iterator<Item = f64>) -> (Vec<f32>, f64) {
+    let mut sums = vec![0.0];
+    weights.for_each(|weight| sums.push(sums[sums.len() - 1] + weight));
+    let total = sums[sums.len() - 1];
+    (sums.iter().map(|sum| if total > 0.0 { (sum / total) as f32 } else { 0.0 }).collect(), total)
+}

@@ -1,0 +1,167 @@
+//! A model as it lies on the device. `shaders/model.glsl` explains the fields, and a test compares offsets.
+
+use bytemuck::{Pod, Zeroable};
+use glam::{Vec2, Vec3};
+
+pub const NONE: u32 = u32::MAX;
+
+/// The bits of the specialization constant `FEATURES`.
+pub mod feature {
+    pub const INSTANCES: u32 = 1;
+    pub const VERTICES: u32 = 2;
+    pub const TEXTURES: u32 = 4;
+    pub const CUTOUTS: u32 = 8;
+    pub const GLOSS: u32 = 16;
+    pub const TRANSMISSION: u32 = 32;
+    pub const PANES: u32 = 64;
+    pub const LAYERS: u32 = 128;
+    pub const ENVIRONMENT_MAP: u32 = 256;
+    pub const LIGHT_ENVIRONMENT: u32 = 512;
+    pub const LIGHT_LAMPS: u32 = 1024;
+    pub const LIGHT_PUNCTUAL: u32 = 2048;
+}
+
+/// The bits of [`PackedMaterial::flags`].
+pub mod flag {
+    pub const DOUBLE_SIDED: u32 = 1;
+    pub const MASK: u32 = 2;
+    pub const BLEND: u32 = 4;
+    pub const UNLIT: u32 = 8;
+    pub const VOLUME: u32 = 16;
+    pub const PANE: u32 = 32;
+}
+
+/// The bits whose condition holds.
+pub fn bits<const N: usize>(conditions: [(u32, bool); N]) -> u32 {
+    conditions.into_iter().filter(|(_, holds)| *holds).fold(0, |all, (bit, _)| all | bit)
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+pub struct Node {
+    pub x: [f32; 4],
+    pub y: [f32; 4],
+    pub z: [f32; 4],
+    pub children: [i32; 4],
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+pub struct Triangle {
+    pub a: Vec3,
+    pub material: u32,
+    pub b: Vec3,
+    pub corners: u32,
+    pub c: Vec3,
+    pub id: u32,
+}
+
+impl Triangle {
+    pub fn area(&self) -> f64 {
+        0.5 * (self.b - self.a).as_dvec3().cross((self.c - self.a).as_dvec3()).length()
+    }
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
+pub struct Vertex {
+    pub uvs: [Vec2; 2],
+    pub colour: [u16; 4],
+    pub tangent: [i16; 4],
+    pub normal: Vec3,
+    pub padding: u32,
+}
+
+impl Default for Vertex {
+    fn default() -> Self {
+        Self { colour: [u16::MAX; 4], ..Self::zeroed() }
+    }
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+pub struct Instance {
+    pub to_object: [[f32; 4]; 3],
+    pub to_world: [[f32; 4]; 3],
+    pub root: i32,
+    pub padding: [u32; 3],
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+pub struct PackedMaterial {
+    pub base_colour: [f32; 4],
+    pub emission: Vec3,
+    pub lamp_density: f32,
+    pub f0: Vec3,
+    pub specular: f32,
+    pub sheen_colour: Vec3,
+    pub sheen_roughness: f32,
+    pub absorption: Vec3,
+    pub ior: f32,
+    pub metallic: f32,
+    pub roughness: f32,
+    pub transmission: f32,
+    pub clearcoat: f32,
+    pub clearcoat_roughness: f32,
+    pub alpha_cutoff: f32,
+    pub flags: u32,
+    pub first_texture: u32,
+    pub texture_count: u32,
+    pub base_texture: u32,
+    pub emission_texture: u32,
+    pub padding: u32,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+pub struct PackedTexture {
+    pub u_row: Vec3,
+    pub slot: u32,
+    pub v_row: Vec3,
+    pub uv_set: u32,
+    pub texels: u64,
+    pub size: [u32; 2],
+    pub wrap: [u32; 2],
+    pub flags: u32,
+    pub scale: f32,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+pub struct PackedLight {
+    pub position: Vec3,
+    pub inverse_range: f32,
+    pub direction: Vec3,
+    pub directional: u32,
+    pub intensity: Vec3,
+    pub cone_scale: f32,
+    pub cone_offset: f32,
+    pub padding: [u32; 3],
+}
+
+/// The first thirteen fields are device addresses.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+pub struct ModelUniforms {
+    pub nodes: u64,
+    pub triangles: u64,
+    pub corners: u64,
+    pub vertices: u64,
+    pub instances: u64,
+    pub materials: u64,
+    pub textures: u64,
+    pub lamps: u64,
+    pub lamp_cdf: u64,
+    pub lights: u64,
+    pub environment: u64,
+    pub environment_cdfs: u64,
+    pub albedo_table: u64,
+    pub environment_size: [u32; 2],
+    pub root: i32,
+    pub lamp_count: u32,
+    pub light_count: u32,
+    pub environment_strength: f32,
+    pub environment_turns: f32,
+    pub padding: [u32; 3],
+}
