@@ -85,7 +85,7 @@ Hit intersect(Ray ray, float reach, Place start, bool any_hit) {
     // Two loops, so that a subgroup's lanes test boxes together and then triangles together (Aila and Laine, 2009).
     while (next != DONE) {
         while (next >= 0) {
-            Node node = scene.nodes.at[next];
+            Node node = node_at(next);
             float first = enter_box(probe, node.x.xy, node.y.xy, node.z.xy, hit.t);
             float second = enter_box(probe, node.x.zw, node.y.zw, node.z.zw, hit.t);
             ivec2 near_far = second < first ? node.children.yx : node.children.xy;
@@ -107,7 +107,7 @@ Hit intersect(Ray ray, float reach, Place start, bool any_hit) {
             stack[++top] = scene.instances.at[first].root;
         } else {
             for (uint index = first; index < first + count; index++) {
-                Triangle triangle = scene.triangles.at[index];
+                Triangle triangle = triangle_at(index);
                 float t;
                 vec2 weights;
                 if (!hit_triangle(probe, triangle, hit.t, t, weights) || Place(triangle.id, instance) == start) continue;

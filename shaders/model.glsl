@@ -1,6 +1,6 @@
 // A model as it lies on the device. src/scene/layout.rs has the same in Rust.
 //
-// Everything is reached by address. That has no limit on a buffer's range or on the number of
+// Nearly everything is reached by address. That has no limit on a buffer's range or on the number of
 // textures, and works on drivers that cannot index arrays of images.
 
 // What the scene uses. The rest is compiled away.
@@ -104,7 +104,6 @@ struct PackedLight {
     float cone_offset;
 };
 
-ARRAY(Nodes, Node, 16);
 ARRAY(Triangles, Triangle, 16);
 ARRAY(Vertices, Vertex, 16);
 ARRAY(Instances, Instance, 16);
@@ -113,8 +112,6 @@ ARRAY(Textures, PackedTexture, 16);
 ARRAY(Lights, PackedLight, 16);
 
 layout(set = 1, binding = 0) uniform ModelUniforms {
-    Nodes nodes;
-    Triangles triangles;
     Words corners;
     Vertices vertices;
     Instances instances;
@@ -133,6 +130,21 @@ layout(set = 1, binding = 0) uniform ModelUniforms {
     float environment_strength;
     float environment_turns;
 } scene;
+
+// The two arrays that a ray spends its time in are texel buffers, which software drivers read far faster.
+layout(set = 1, binding = 1) uniform utextureBuffer node_texels;
+layout(set = 1, binding = 2) uniform utextureBuffer triangle_texels;
+
+Node node_at(int index) {
+    return Node(uintBitsToFloat(texelFetch(node_texels, 4 * index)), uintBitsToFloat(texelFetch(node_texels, 4 * index + 1)),
+                uintBitsToFloat(texelFetch(node_texels, 4 * index + 2)), ivec4(texelFetch(node_texels, 4 * index + 3)));
+}
+
+Triangle triangle_at(uint index) {
+    int first = 3 * int(index);
+    uvec4 a = texelFetch(triangle_texels, first), b = texelFetch(triangle_texels, first + 1), c = texelFetch(triangle_texels, first + 2);
+    return Triangle(uintBitsToFloat(a.xyz), a.w, uintBitsToFloat(b.xyz), b.w, uintBitsToFloat(c.xyz), c.w);
+}
 
 float max3(vec3 v) {
     return max(v.x, max(v.y, v.z));

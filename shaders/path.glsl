@@ -19,7 +19,7 @@ vec3 transmittance(Ray ray, float reach, Place start) {
     for (uint panes = 0; panes <= MOST_PANES; panes++) {
         Hit hit = intersect(ray, reach, start, true);
         if (hit.triangle == NONE) return share;
-        if (!PANES || (scene.materials.at[scene.triangles.at[hit.triangle].material].flags & PANE) == 0) break;
+        if (!PANES || (scene.materials.at[triangle_at(hit.triangle).material].flags & PANE) == 0) break;
         Surface pane = surface_at(hit, ray.direction);
         share *= bsdf_at(pane, -ray.direction).straight;
         ray = leave(pane, ray.direction);

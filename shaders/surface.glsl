@@ -57,7 +57,7 @@ void apply_textures(inout PackedMaterial material, vec4 uvs, inout vec3 bump, in
 }
 
 Surface surface_at(Hit hit, vec3 direction) {
-    Triangle triangle = scene.triangles.at[hit.triangle];
+    Triangle triangle = triangle_at(hit.triangle);
     Attributes attributes = interpolate(triangle.corners, vec3(1.0 - hit.weights.x - hit.weights.y, hit.weights));
     vec3 ab = triangle.b - triangle.a, ac = triangle.c - triangle.a;
     // From the corners and not along the ray, whose error would grow with the distance.

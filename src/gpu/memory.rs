@@ -119,7 +119,7 @@ impl Buffer {
                 .src_stage_mask(vk::PipelineStageFlags2::COPY)
                 .src_access_mask(vk::AccessFlags2::TRANSFER_WRITE)
                 .dst_stage_mask(vk::PipelineStageFlags2::COMPUTE_SHADER)
-                .dst_access_mask(vk::AccessFlags2::UNIFORM_READ | vk::AccessFlags2::SHADER_STORAGE_READ)];
+                .dst_access_mask(vk::AccessFlags2::UNIFORM_READ | vk::AccessFlags2::SHADER_READ)];
             // SAFETY: the region lies in both buffers, and they outlive the wait.
             Commands::run_once(gpu, "upload", |device, cmd| unsafe {
                 device.cmd_copy_buffer(cmd, *staging.raw, *buffer.raw, &[region]);
@@ -132,7 +132,7 @@ impl Buffer {
     fn new(gpu: &Arc<Gpu>, name: &str, size: usize, location: MemoryLocation) -> Result<Self> {
         use vk::BufferUsageFlags as Usage;
         let usage = Usage::TRANSFER_SRC | Usage::TRANSFER_DST | Usage::STORAGE_BUFFER | Usage::UNIFORM_BUFFER;
-        let usage = usage | Usage::VERTEX_BUFFER | Usage::INDEX_BUFFER | Usage::SHADER_DEVICE_ADDRESS;
+        let usage = usage | Usage::VERTEX_BUFFER | Usage::INDEX_BUFFER | Usage::SHADER_DEVICE_ADDRESS | Usage::UNIFORM_TEXEL_BUFFER;
         gpu.check_room(name, size as u64, size as u64)?;
         // Vulkan has no empty buffers.
         let info = vk::BufferCreateInfo::default().size(size.max(16) as u64).usage(usage);
@@ -141,8 +141,8 @@ impl Buffer {
         unsafe {
             let raw = Owned::new(gpu, name, device.create_buffer(&info, None))?;
             let mut needs = device.get_buffer_memory_requirements(*raw);
-            // A cache line, which is also more than any struct that is read by address asks for.
-            needs.alignment = needs.alignment.max(128);
+            // More than any struct that is read by address asks for.
+            needs.alignment = needs.alignment.max(256);
             let memory = Memory::new(gpu, name, needs, location, true)?;
             device.bind_buffer_memory(*raw, memory.allocation.memory(), memory.allocation.offset())?;
             Ok(Self { raw, size, memory })
@@ -163,6 +163,24 @@ impl Buffer {
     /// The contents of a mapped buffer. Wait first for the work that uses it.
     pub fn bytes_mut(&mut self) -> &mut [u8] {
         &mut self.memory.allocation.mapped_slice_mut().expect("a mapped buffer")[..self.size]
+    }
+}
+
+/// A buffer on the device that shaders read as texels of four 32-bit words.
+pub struct TexelBuffer {
+    pub view: Owned<vk::BufferView>,
+    _buffer: Buffer,
+}
+
+impl TexelBuffer {
+    pub fn with_data<T: Pod>(gpu: &Arc<Gpu>, name: &str, data: &[T]) -> Result<Self> {
+        let (needed, limit) = (size_of_val(data) as u64, 16 * u64::from(gpu.adapter.properties.limits.max_texel_buffer_elements));
+        ensure!(needed <= limit, "\"{name}\" needs {} MB in one piece, and {} allows {} MB", needed / 1_000_000, gpu.adapter.name, limit / 1_000_000);
+        let buffer = Buffer::with_data(gpu, name, data)?;
+        let info = vk::BufferViewCreateInfo::default().buffer(*buffer.raw).format(vk::Format::R32G32B32A32_UINT).range(vk::WHOLE_SIZE);
+        // SAFETY: every device has this format for texel buffers, and the size has been checked.
+        let view = Owned::new(gpu, &format!("view of {name}"), unsafe { gpu.vk.device.create_buffer_view(&info, None) })?;
+        Ok(Self { view, _buffer: buffer })
     }
 }
 

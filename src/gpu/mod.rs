@@ -20,7 +20,7 @@ pub use adapter::{Adapter, adapters};
 pub use commands::{Commands, FENCE_TIMEOUT_NS};
 pub use device::{Calls, Gpu};
 pub use instance::{Instance, NO_LAYER};
-pub use memory::{Buffer, COLOR_LAYER, Image, WHOLE_IMAGE};
+pub use memory::{Buffer, COLOR_LAYER, Image, TexelBuffer, WHOLE_IMAGE};
 pub use owned::Owned;
 pub use pipeline::{Binding, DescriptorSet, Pipeline, Resource};
 pub use surface::Surface;

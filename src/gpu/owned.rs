@@ -26,6 +26,7 @@ macro_rules! destroyed_by {
 
 destroyed_by! {
     Buffer: device.destroy_buffer,
+    BufferView: device.destroy_buffer_view,
     CommandPool: device.destroy_command_pool,
     DescriptorPool: device.destroy_descriptor_pool,
     DescriptorSetLayout: device.destroy_descriptor_set_layout,

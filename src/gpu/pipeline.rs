@@ -1,6 +1,6 @@
 //! Descriptor sets and pipelines.
 
-use super::{Buffer, Gpu, Image, Owned};
+use super::{Buffer, Gpu, Image, Owned, TexelBuffer};
 use anyhow::Result;
 use ash::vk;
 use std::sync::Arc;
@@ -15,14 +15,16 @@ pub enum Resource<'a> {
     StorageImage(&'a Image),
     StorageBuffer(&'a Buffer),
     UniformBuffer(&'a Buffer),
+    TexelBuffer(&'a TexelBuffer),
 }
 
 impl Resource<'_> {
-    fn binding(&self) -> Binding {
+    pub fn binding(&self) -> Binding {
         match self {
             Self::StorageImage(_) => Binding::STORAGE_IMAGE,
             Self::StorageBuffer(_) => Binding::STORAGE_BUFFER,
             Self::UniformBuffer(_) => Binding::UNIFORM_BUFFER,
+            Self::TexelBuffer(_) => Binding::UNIFORM_TEXEL_BUFFER,
         }
     }
 }
@@ -79,6 +81,7 @@ impl DescriptorSet {
                         .image_layout(vk::ImageLayout::GENERAL)];
                     write.image_info(&images)
                 }
+                Resource::TexelBuffer(buffer) => write.texel_buffer_view(std::slice::from_ref(&*buffer.view)),
                 Resource::StorageBuffer(buffer) | Resource::UniformBuffer(buffer) => {
                     buffers = [vk::DescriptorBufferInfo::default().buffer(*buffer.raw).range(vk::WHOLE_SIZE)];
                     write.buffer_info(&buffers)

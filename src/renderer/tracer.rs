@@ -21,6 +21,7 @@ struct Variant {
 
 pub struct Tracer {
     set: DescriptorSet,
+    bindings: Vec<Binding>,
     _uniforms: Buffer,
     model: Option<UploadedModel>,
     variant: Variant,
@@ -41,8 +42,11 @@ impl Tracer {
             }
         };
         let variant = Variant { spirv, constants };
+        let tree = model.iter().flat_map(UploadedModel::tree);
+        let resources: Vec<_> = [Resource::UniformBuffer(&uniforms)].into_iter().chain(tree).collect();
         let mut tracer = Self {
-            set: DescriptorSet::new(gpu, "scene set", &[Resource::UniformBuffer(&uniforms)])?,
+            bindings: resources.iter().map(Resource::binding).collect(),
+            set: DescriptorSet::new(gpu, "scene set", &resources)?,
             _uniforms: uniforms,
             model,
             pipelines: previous
@@ -64,7 +68,7 @@ impl Tracer {
     /// Makes the pipeline for an output, unless it exists.
     pub fn prepare(&mut self, output: Output) -> Result<()> {
         if !self.pipelines.contains_key(&output) {
-            let sets = [accumulation::BINDINGS, &[Binding::UNIFORM_BUFFER]];
+            let sets = [accumulation::BINDINGS, &self.bindings];
             let constants = [&[output as u32], &self.variant.constants[..]].concat();
             let pipeline =
                 Pipeline::compute::<TraceConstants>(&self.gpu, "trace", self.variant.spirv, &sets, &constants)?;

@@ -1,6 +1,6 @@
 //! A model's buffers on the device. An edit uploads only what it has changed.
 
-use crate::gpu::{Buffer, Gpu};
+use crate::gpu::{Buffer, Gpu, Resource, TexelBuffer};
 use crate::scene::layout::ModelUniforms;
 use crate::scene::{Lamps, Model, ModelScene, albedo};
 use anyhow::Result;
@@ -9,8 +9,8 @@ use std::sync::Arc;
 
 /// What no edit can change.
 struct Fixed {
-    nodes: Buffer,
-    triangles: Buffer,
+    nodes: TexelBuffer,
+    triangles: TexelBuffer,
     corners: Buffer,
     vertices: Buffer,
     instances: Buffer,
@@ -84,6 +84,11 @@ impl UploadedModel {
         })
     }
 
+    /// Bindings 1 and 2 of the scene's set.
+    pub fn tree(&self) -> [Resource<'_>; 2] {
+        [&self.fixed.nodes, &self.fixed.triangles].map(Resource::TexelBuffer)
+    }
+
     pub fn features(&self) -> u32 {
         self.scene.features(&self.emitters.table)
     }
@@ -91,8 +96,6 @@ impl UploadedModel {
     pub fn uniforms(&self) -> ModelUniforms {
         let (scene, fixed) = (&self.scene, &self.fixed);
         ModelUniforms {
-            nodes: fixed.nodes.address(),
-            triangles: fixed.triangles.address(),
             corners: fixed.corners.address(),
             vertices: fixed.vertices.address(),
             instances: fixed.instances.address(),
@@ -125,8 +128,8 @@ impl Fixed {
             .collect();
         let geometry = &model.geometry;
         Ok(Self {
-            nodes: Buffer::with_data(gpu, "BVH nodes", &geometry.nodes)?,
-            triangles: Buffer::with_data(gpu, "triangles", &geometry.triangles)?,
+            nodes: TexelBuffer::with_data(gpu, "BVH nodes", &geometry.nodes)?,
+            triangles: TexelBuffer::with_data(gpu, "triangles", &geometry.triangles)?,
             corners: Buffer::with_data(gpu, "corners", &geometry.corners)?,
             vertices: Buffer::with_data(gpu, "vertices", &geometry.vertices)?,
             instances: Buffer::with_data(gpu, "instances", &geometry.instances)?,

@@ -140,12 +140,10 @@ pub struct PackedLight {
     pub padding: [u32; 3],
 }
 
-/// The first thirteen fields are device addresses.
+/// The first eleven fields are device addresses.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 pub struct ModelUniforms {
-    pub nodes: u64,
-    pub triangles: u64,
     pub corners: u64,
     pub vertices: u64,
     pub instances: u64,
