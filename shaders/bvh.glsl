@@ -82,9 +82,10 @@ Hit intersect(Ray ray, float reach, Place start, bool any_hit) {
     int stack[STACK_SIZE], top = 0, next = scene.root;
     stack[0] = DONE;
 
-    // Two loops, so that a subgroup's lanes test boxes together and then triangles together (Aila and Laine, 2009).
+    // A few boxes and then a leaf, so that a subgroup's lanes mostly do the same kind of work, and none
+    // waits long for the others (after Aila and Laine, 2009).
     while (next != DONE) {
-        while (next >= 0) {
+        for (int steps = 0; steps < 4 && next >= 0; steps++) {
             Node node = node_at(next);
             float first = enter_box(probe, node.x.xy, node.y.xy, node.z.xy, hit.t);
             float second = enter_box(probe, node.x.zw, node.y.zw, node.z.zw, hit.t);
@@ -93,6 +94,7 @@ Hit intersect(Ray ray, float reach, Place start, bool any_hit) {
             next = min(first, second) < FAR ? near_far.x : stack[top--];
         }
         if (next == DONE) break;
+        if (next >= 0) continue;
 
         uint first = uint(~next) >> 3, count = (uint(~next) & 7u) + 1;
         if (INSTANCES && next == LEAVE_INSTANCE) {

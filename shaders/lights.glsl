@@ -104,7 +104,7 @@ LightSample sample_punctual(vec3 from, float u) {
 LightSample sample_light(uint kind, Surface surface, vec2 u) {
     if ((LIGHT_KINDS & LIGHT_ENVIRONMENT) != 0 && kind == LIGHT_ENVIRONMENT) return sample_environment(u);
     bool lamps = (LIGHT_KINDS & LIGHT_LAMPS) != 0 && kind == LIGHT_LAMPS;
-    uint candidates = lamps ? (scene.lamp_count > 2 ? 4 : 1) : min(scene.light_count, 8);
+    uint candidates = lamps ? scene.lamp_candidates : min(scene.light_count, 8);
 
     LightSample kept = NO_LIGHT;
     float total = 0.0, kept_weight = 1.0;

@@ -126,6 +126,7 @@ layout(set = 1, binding = 0) uniform ModelUniforms {
     ivec2 environment_size;
     int root;
     uint lamp_count;
+    uint lamp_candidates;
     uint light_count;
     float environment_strength;
     float environment_turns;

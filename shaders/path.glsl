@@ -55,63 +55,83 @@ vec3 direct_light(Surface surface, Bsdf bsdf, vec3 absorption) {
     return sum;
 }
 
-vec3 radiance(Ray ray) {
-    vec3 sum = vec3(0), throughput = vec3(1), absorption = vec3(0);
-    Place start = Place(NONE, NONE);
-    float bsdf_density = FAR;  // of the ray's direction. No light sample competes with the camera's
-    float travelled = 0.0;     // since the last bounce
-    for (uint segment = 1, panes = 0;;) {
-        Hit hit = intersect(ray, FAR, start, false);
-        if (hit.triangle == NONE) {
-            vec4 sky = environment(ray.direction);
-            return OUTPUT == OUTPUT_RADIANCE ? sum + throughput * sky.rgb * mis_weight(bsdf_density, sky.w) : vec3(0);
-        }
-        Surface surface = surface_at(hit, ray.direction);
-        PackedMaterial material = surface.material;
-        if (OUTPUT == OUTPUT_NORMAL) return 0.5 * surface.shading_normal + 0.5;
-        if (OUTPUT == OUTPUT_ALBEDO) return material.base_colour.rgb;
-        if (OUTPUT == OUTPUT_PICK) return vec3(hit.t, surface.material_index + 1, 0);
+struct Path {
+    vec3 light;          // found so far
+    vec3 throughput;     // the share of any further light that reaches the camera
+    vec3 absorption;     // of the medium that the ray is in
+    Place start;
+    float bsdf_density;  // of the ray's direction; FAR for the camera's, which no light sample competes with
+    float travelled;     // since the last bounce
+    uint segment;
+    uint panes;
+} path;
 
-        start = surface.place;
-        travelled += hit.t;
-        throughput *= absorb_over(absorption, hit.t);
-        if ((material.flags & UNLIT) != 0) return sum + throughput * material.base_colour.rgb;
-        Bsdf bsdf = bsdf_at(surface, -ray.direction);
-        if (surface.front || (material.flags & DOUBLE_SIDED) != 0) {
-            float density = lamp_density(material, travelled, dot(ray.direction, surface.normal));
-            sum += throughput * material.emission * mis_weight(bsdf_density, density);
-        }
-
-        if (PANES) {
-            // A shadow ray could have passed here too, so the path goes on as the same segment.
-            float chance = panes < MOST_PANES ? min(max3(bsdf.straight), 0.9) : 0.0;
-            if (unit_floats(uvec2(random_bits())).x < chance) {
-                throughput *= bsdf.straight / chance;
-                ray = leave(surface, ray.direction);
-                panes++;
-                continue;
-            }
-            throughput /= 1.0 - chance;
-        }
-        if (segment++ >= trace.depth) return sum;
-
-        sum += throughput * direct_light(surface, bsdf, absorption);
-
-        vec2 u = random2(), choices = random2();
-        vec3 direction;
-        if (!sample_bsdf(bsdf, u, choices.x, direction)) return sum;
-        vec4 scattered = evaluate_bsdf(bsdf, direction);
-        if (scattered.w <= 0.0) return sum;
-        throughput *= scattered.rgb / scattered.w;
-
-        // Russian roulette: end dim paths at random, and let the survivors carry their light.
-        float survival = min(max3(throughput) / ROULETTE_BELOW, 1.0);
-        if (choices.y >= survival) return sum;
-        throughput /= survival;
-
-        absorption = absorption_towards(surface, direction, absorption);
-        ray = leave(surface, direction);
-        bsdf_density = scattered.w;
-        travelled = 0.0;
+// Follows the ray to the next surface, gathers the light there, and turns the ray into the next one.
+// Returns whether there is a next one.
+bool bounce(inout Ray ray) {
+    Hit hit = intersect(ray, FAR, path.start, false);
+    if (hit.triangle == NONE) {
+        vec4 sky = environment(ray.direction);
+        if (OUTPUT == OUTPUT_RADIANCE) path.light += path.throughput * sky.rgb * mis_weight(path.bsdf_density, sky.w);
+        return false;
     }
+    Surface surface = surface_at(hit, ray.direction);
+    PackedMaterial material = surface.material;
+    if (OUTPUT == OUTPUT_NORMAL) path.light = 0.5 * surface.shading_normal + 0.5;
+    if (OUTPUT == OUTPUT_ALBEDO) path.light = material.base_colour.rgb;
+    if (OUTPUT == OUTPUT_PICK) path.light = vec3(hit.t, surface.material_index + 1, 0);
+    if (OUTPUT != OUTPUT_RADIANCE) return false;
+
+    path.start = surface.place;
+    path.travelled += hit.t;
+    path.throughput *= absorb_over(path.absorption, hit.t);
+    if ((material.flags & UNLIT) != 0) {
+        path.light += path.throughput * material.base_colour.rgb;
+        return false;
+    }
+    if (surface.front || (material.flags & DOUBLE_SIDED) != 0) {
+        float density = lamp_density(material, path.travelled, dot(ray.direction, surface.normal));
+        path.light += path.throughput * material.emission * mis_weight(path.bsdf_density, density);
+    }
+
+    Bsdf bsdf = bsdf_at(surface, -ray.direction);
+    if (PANES) {
+        // A shadow ray could have passed here too, so the path goes on as the same segment.
+        float chance = path.panes < MOST_PANES ? min(max3(bsdf.straight), 0.9) : 0.0;
+        if (unit_floats(uvec2(random_bits())).x < chance) {
+            path.throughput *= bsdf.straight / chance;
+            path.panes++;
+            ray = leave(surface, ray.direction);
+            return true;
+        }
+        path.throughput /= 1.0 - chance;
+    }
+    if (path.segment++ >= trace.depth) return false;
+
+    path.light += path.throughput * direct_light(surface, bsdf, path.absorption);
+
+    vec2 u = random2(), choices = random2();
+    vec3 direction;
+    if (!sample_bsdf(bsdf, u, choices.x, direction)) return false;
+    vec4 scattered = evaluate_bsdf(bsdf, direction);
+    if (scattered.w <= 0.0) return false;
+    path.throughput *= scattered.rgb / scattered.w;
+
+    // Russian roulette: end dim paths at random, and let the survivors carry their light.
+    float survival = min(max3(path.throughput) / ROULETTE_BELOW, 1.0);
+    if (choices.y >= survival) return false;
+    path.throughput /= survival;
+
+    path.absorption = absorption_towards(surface, direction, path.absorption);
+    path.bsdf_density = scattered.w;
+    path.travelled = 0.0;
+    ray = leave(surface, direction);
+    return true;
+}
+
+// The light that arrives along the ray. It is complete once `path_goes_on` is left false.
+vec3 radiance(inout Ray ray) {
+    if (!path_goes_on) path = Path(vec3(0), vec3(1), vec3(0), Place(NONE, NONE), FAR, 0.0, 1, 0);
+    path_goes_on = bounce(ray);
+    return path.light;
 }

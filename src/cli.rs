@@ -1,5 +1,6 @@
 //! The command line, and the settings that it asks for.
 
+use crate::gpu::{Gpu, Instance, ValidationLog};
 use crate::lab::{self, LESSONS, Lesson};
 use crate::limits;
 use crate::output::Format;
@@ -62,6 +63,8 @@ pub enum Command {
     Lab(LabArgs),
     /// Print two frames' barriers, dispatches, swaps and blits as they were recorded
     Explain(ExplainArgs),
+    /// Measure this device: paths a second, noise and efficiency
+    Bench(Box<BenchArgs>),
     /// List the Vulkan devices
     Devices,
     /// Print a completion script for a shell
@@ -91,6 +94,25 @@ pub struct RenderArgs {
     #[arg(short, long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub output: PathBuf,
     /// Print the run's figures as one line of JSON
+    #[arg(long)]
+    pub json: bool,
+    /// Go on from an EXR of the same picture, to --frames in all
+    #[arg(long, value_name = "FILE.exr", value_hint = ValueHint::FilePath)]
+    pub resume: Option<PathBuf>,
+    #[command(flatten)]
+    pub picture: PictureArgs,
+    #[command(flatten)]
+    pub device: DeviceArgs,
+}
+
+#[derive(Args)]
+#[command(
+    mut_arg("size", |size| size.help("Width and height in pixels [default: 1920x1080, or 320x180 on a software device]")),
+    mut_arg("frames", |frames| frames.help("Frames in each run [default: 16]")),
+    mut_arg("spp", |spp| spp.value_name("N").help("Samples a pixel in each frame [default: 4]"))
+)]
+pub struct BenchArgs {
+    /// Print the figures as one line of JSON
     #[arg(long)]
     pub json: bool,
     #[command(flatten)]
@@ -244,6 +266,15 @@ impl PictureArgs {
         self.apply_to(scene).context(Usage)
     }
 
+    /// For runs with no window, whose number of samples must be known beforehand.
+    pub fn check_fixed_samples(&self, default_frames: u32) -> Result<()> {
+        match self.spp {
+            Some(Spp::Auto) => Err(anyhow::anyhow!("--spp auto is for the window; give a number").context(Usage)),
+            Some(Spp::Fixed(spp)) => check_samples(self.frames.unwrap_or(default_frames), spp),
+            None => Ok(()),
+        }
+    }
+
     fn apply_to(&self, scene: Scene) -> Result<Settings> {
         let mut settings = Settings::new(scene, self.size.unwrap_or(DEFAULT_SIZE));
         let Settings { integral, look, schedule } = &mut settings;
@@ -292,13 +323,13 @@ impl RenderArgs {
     /// What can be refused without loading anything.
     pub fn check(&self) -> Result<()> {
         Format::of(&self.output).with_context(|| format!("-o {}", self.output.display())).context(Usage)?;
-        match self.picture.spp {
-            Some(Spp::Auto) => {
-                Err(anyhow::anyhow!("--spp auto is for the window; give render a number").context(Usage))
-            }
-            Some(Spp::Fixed(spp)) => check_samples(self.picture.frames.unwrap_or(256), spp),
-            None => Ok(()),
-        }
+        self.picture.check_fixed_samples(256)
+    }
+}
+
+impl DeviceArgs {
+    pub fn open_headless(&self, log: &Arc<ValidationLog>) -> Result<Arc<Gpu>> {
+        Gpu::headless(&Instance::new(self.validate.then(|| log.clone()))?, self.device.as_deref())
     }
 }
 

@@ -55,9 +55,7 @@ pub fn render_arguments(settings: &Settings, shown: Progress, output: &str) -> V
     let granted = integral.scene.as_model().into_iter().flat_map(|scene| &scene.model.granted);
     flags.extend(granted.map(|folder| ("allow-dir", folder.display().to_string())));
 
-    // How samples were split into frames matters only for rounding, and for the last frame's own view.
-    let samples = shown.samples.max(1);
-    let spp = Some(shown.frame_samples).filter(|&spp| spp > 0 && samples.is_multiple_of(spp)).unwrap_or(1);
+    let (samples, spp) = (shown.samples.max(1), shown.even_spp());
     flags.extend([
         ("frames", (samples / spp).to_string()),
         ("spp", spp.to_string()),

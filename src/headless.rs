@@ -1,11 +1,14 @@
 //! `meanlight render`: a run from start to file, with no window.
 
-use crate::{Renderer, note, output};
+use crate::output::{self, Format};
+use crate::resume::{self, Header};
+use crate::settings::View;
+use crate::{Renderer, note};
 use anyhow::Result;
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
-use std::path::Path;
-use std::time::Instant;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 /// What `--json` prints.
 #[derive(Debug, Serialize)]
@@ -24,7 +27,7 @@ pub struct Report {
 
 impl Report {
     /// The figures of a run that began at `start`.
-    pub fn of(renderer: &mut Renderer, start: Instant) -> Result<Self> {
+    fn of(renderer: &mut Renderer, start: Instant) -> Result<Self> {
         let ([width, height], progress) = (renderer.settings().integral.size, renderer.progress());
         Ok(Self {
             device: renderer.gpu().adapter.name.clone(),
@@ -40,29 +43,113 @@ impl Report {
     }
 }
 
-pub fn render(renderer: &mut Renderer, path: &Path) -> Result<Report> {
+/// Renders until finished or `interrupted`, and saves. `None` if that left nothing to save.
+pub fn render(
+    renderer: &mut Renderer,
+    path: &Path,
+    checkpoint_interval: Duration,
+    interrupted: &dyn Fn() -> bool,
+) -> Result<Option<Report>> {
     let start = Instant::now();
+    let resumable = Format::of(path)? == Format::Exr && renderer.settings().look.view == View::Mean;
+    let mut checkpoint =
+        Checkpoint { output: path, beside: !resumable, written: None, interval: checkpoint_interval, last: start };
+    let result = trace(renderer, &mut checkpoint, interrupted)
+        .and_then(|finished| save(renderer, &mut checkpoint, finished, start));
+    if let Some((file, samples)) = &checkpoint.written {
+        note!("{} holds {samples} samples a pixel. To go on, give the same command with: --resume {0}", file.display());
+    }
+    result
+}
+
+/// Returns whether it got to the end.
+fn trace(renderer: &mut Renderer, checkpoint: &mut Checkpoint, interrupted: &dyn Fn() -> bool) -> Result<bool> {
     // It hides itself when stderr is no terminal.
     let style = ProgressStyle::with_template("{wide_bar} frame {human_pos} of {human_len}, {eta} left")?;
-    let bar = ProgressBar::new(renderer.settings().schedule.frames.into()).with_style(style);
-    while renderer.is_busy() {
+    let bar = ProgressBar::new(renderer.settings().schedule.frames.into())
+        .with_style(style)
+        .with_finish(ProgressFinish::AndClear);
+    bar.set_position(renderer.progress().frames.into());
+    bar.reset_eta();
+    while renderer.is_busy() && !interrupted() {
         renderer.advance()?;
         bar.set_position(renderer.progress().frames.into());
+        if checkpoint.last.elapsed() >= checkpoint.interval
+            && renderer.progress().samples > 0
+            && !renderer.is_finished()
+        {
+            let bytes = Checkpoint::encode(renderer)?;
+            bar.suspend(|| checkpoint.write(&bytes, renderer.progress().samples));
+        }
     }
-    bar.finish_and_clear();
+    Ok(renderer.is_finished())
+}
+
+fn save(
+    renderer: &mut Renderer,
+    checkpoint: &mut Checkpoint,
+    finished: bool,
+    start: Instant,
+) -> Result<Option<Report>> {
+    let (path, samples) = (checkpoint.output, renderer.progress().samples);
+    if samples == 0 {
+        note!("Interrupted before the first sample was complete. Nothing was written.");
+        return Ok(None);
+    }
+    if !finished && checkpoint.beside {
+        checkpoint.write(&Checkpoint::encode(renderer)?, samples);
+    }
     output::save(renderer, path)?;
+    match checkpoint.written.take() {
+        Some((sibling, _)) if finished && checkpoint.beside => drop(std::fs::remove_file(sibling)),
+        _ if finished => {}
+        written => checkpoint.written = if checkpoint.beside { written } else { Some((path.to_owned(), samples)) },
+    }
 
     let report = Report::of(renderer, start)?;
     let noise = report.noise.map(|noise| format!(", noise {:.2}%", 100.0 * noise)).unwrap_or_default();
+    let ending = if finished { "" } else { ", interrupted" };
     note!(
-        "{}: {} samples a pixel in {:.1} s on {}{noise}",
+        "{}: {samples} samples a pixel in {:.1} s on {}{noise}{ending}",
         path.display(),
-        report.samples,
         report.wall_seconds,
         report.device
     );
     if report.rejected_samples > 0 {
-        note!("warning: {} samples were not finite, and counted as black", report.rejected_samples);
+        note!(
+            "warning: {} samples were not finite or were cut short by the driver, and counted as black",
+            report.rejected_samples
+        );
     }
-    Ok(report)
+    Ok(Some(report))
+}
+
+/// Keeps the mean on disk while a render runs: in the output if that is a resumable EXR, and else beside it.
+struct Checkpoint<'a> {
+    output: &'a Path,
+    beside: bool,
+    /// The file, and the samples in it.
+    written: Option<(PathBuf, u32)>,
+    interval: Duration,
+    last: Instant,
+}
+
+impl Checkpoint<'_> {
+    fn encode(renderer: &mut Renderer) -> Result<Vec<u8>> {
+        resume::encode(&renderer.read_mean()?, Some(&Header::of(renderer)?))
+    }
+
+    /// A failure is no reason to stop: the disk may have room again by the end.
+    fn write(&mut self, bytes: &[u8], samples: u32) {
+        let written = match &self.written {
+            None if self.beside => output::write_new(&self.output.with_extension("checkpoint.exr"), bytes),
+            None => output::write(self.output, bytes).map(|()| self.output.to_owned()),
+            Some((file, _)) => output::write(file, bytes).map(|()| file.clone()),
+        };
+        match written {
+            Ok(file) => self.written = Some((file, samples)),
+            Err(error) => note!("warning: no checkpoint: {error:#}"),
+        }
+        self.last = Instant::now();
+    }
 }

@@ -22,12 +22,14 @@ pub mod lab;
 #[allow(unsafe_code)]
 pub mod renderer;
 
+pub mod bench;
 pub mod cli;
 pub mod colour;
 pub mod command;
 pub mod headless;
 pub mod limits;
 pub mod output;
+pub mod resume;
 pub mod scene;
 pub mod settings;
 pub mod shaders;

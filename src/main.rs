@@ -4,18 +4,23 @@ use anyhow::{Context, Result};
 use ash::vk;
 use clap::{CommandFactory, Parser};
 use meanlight::cli::{Cli, Command, LabArgs, RenderArgs, Usage};
-use meanlight::gpu::{self, Gpu, Instance, ValidationLog};
+use meanlight::gpu::{self, Instance, ValidationLog};
 use meanlight::lab::{self, LESSONS, Verdict};
 use meanlight::output::Format;
 use meanlight::scene::{self, Scene};
-use meanlight::{Renderer, headless, note, output, viewer};
+use meanlight::{Renderer, bench, headless, note, output, resume, viewer};
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::flag;
 use std::io::{self, Write};
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::time::Duration;
 
 const FAILURE: u8 = 1;
 const USAGE: u8 = 2;
 const VALIDATION_MESSAGES: u8 = 3;
+const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(60);
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
@@ -50,6 +55,10 @@ fn run(cli: Cli, log: &Arc<ValidationLog>) -> Result<u8> {
         Some(Command::Info { file, allow_dir }) => {
             out.write_all(scene::describe(&Scene::open_with(&file, &allow_dir, None, &|_| {})?).as_bytes())?;
         }
+        Some(Command::Bench(arguments)) => {
+            let figures = bench::run(&arguments, log)?;
+            writeln!(out, "{}", if arguments.json { serde_json::to_string(&figures)? } else { figures.to_string() })?;
+        }
         Some(Command::Devices) => {
             for adapter in gpu::adapters(&*Instance::new(None)?)? {
                 writeln!(out, "{adapter}")?;
@@ -65,19 +74,55 @@ fn run(cli: Cli, log: &Arc<ValidationLog>) -> Result<u8> {
 }
 
 fn render(arguments: &RenderArgs, log: &Arc<ValidationLog>) -> Result<u8> {
+    let signals = Signals::catch()?;
     arguments.check()?;
     output::check_writable(&arguments.output)?;
     let settings = arguments.picture.settings()?;
-    let instance = Instance::new(arguments.device.validate.then(|| log.clone()))?;
-    let mut renderer = Renderer::new(&Gpu::headless(&instance, arguments.device.device.as_deref())?, settings)?;
+    output::check_not_an_input(&arguments.output, &settings.integral.scene)?;
+    let saved = arguments.resume.as_deref().map(|path| resume::read(path, &settings)).transpose()?;
+
+    let mut renderer = Renderer::new(&arguments.device.open_headless(log)?, settings)?;
     if arguments.picture.exposure.is_none() && Format::of(&arguments.output)? == Format::Png {
         renderer.expose_readably()?;
     }
-    let report = headless::render(&mut renderer, &arguments.output)?;
-    if arguments.json {
+    if let Some(saved) = saved {
+        renderer.resume(&saved.mean, saved.progress, saved.rejected_samples)?;
+    }
+    signals.defer_the_first();
+    let report =
+        headless::render(&mut renderer, &arguments.output, CHECKPOINT_INTERVAL, &|| signals.received().is_some())?;
+    if let Some(report) = report.filter(|_| arguments.json) {
         writeln!(io::stdout(), "{}", serde_json::to_string(&report)?)?;
     }
-    Ok(0)
+    Ok(signals.received().map_or(0, |signal| 128 + signal))
+}
+
+/// Ctrl-C and SIGTERM. They end the program at once, unless one has been deferred and is the first.
+#[derive(Default)]
+struct Signals {
+    fatal: Arc<AtomicBool>,
+    received: Arc<AtomicUsize>,
+}
+
+impl Signals {
+    fn catch() -> Result<Self> {
+        let signals = Self { fatal: Arc::new(true.into()), ..Self::default() };
+        for signal in [SIGINT, SIGTERM] {
+            // They act in this order, so the first signal arms the exit only for the second.
+            flag::register_conditional_shutdown(signal, 128 + signal, signals.fatal.clone())?;
+            flag::register(signal, signals.fatal.clone())?;
+            flag::register_usize(signal, signals.received.clone(), signal as usize)?;
+        }
+        Ok(signals)
+    }
+
+    fn defer_the_first(&self) {
+        self.fatal.store(false, Ordering::SeqCst);
+    }
+
+    fn received(&self) -> Option<u8> {
+        Some(self.received.load(Ordering::SeqCst) as u8).filter(|&signal| signal != 0)
+    }
 }
 
 fn teach(arguments: &LabArgs) -> Result<u8> {

@@ -1,12 +1,13 @@
 //! Writes pictures as PNG and EXR. A file appears whole or not at all.
 
-use crate::Renderer;
 use crate::renderer::Pixels;
+use crate::resume::{self, Header};
+use crate::settings::View;
+use crate::{Renderer, Scene};
 use anyhow::{Context, Result, bail, ensure};
-use exr::prelude::{self as openexr, WritableImage};
 use image::ImageEncoder;
 use std::fs;
-use std::io::{Cursor, ErrorKind, Write};
+use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 
@@ -14,7 +15,7 @@ use tempfile::NamedTempFile;
 pub enum Format {
     /// 8-bit sRGB, with exposure and tone map.
     Png,
-    /// Linear 32-bit floats.
+    /// Linear 32-bit floats. One of the mean can be resumed.
     Exr,
 }
 
@@ -39,7 +40,12 @@ impl Format {
 pub fn encode(renderer: &mut Renderer, format: Format) -> Result<Vec<u8>> {
     match format {
         Format::Png => png(&renderer.read_srgb()?),
-        Format::Exr => exr(&renderer.read_linear()?),
+        Format::Exr => {
+            let pixels = renderer.read_linear()?;
+            let is_mean = renderer.settings().look.view == View::Mean;
+            let header = is_mean.then(|| Header::of(renderer)).transpose()?;
+            resume::encode(&pixels, header.as_ref())
+        }
     }
 }
 
@@ -56,19 +62,6 @@ pub fn png(pixels: &Pixels<u8>) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn exr(pixels: &Pixels<f32>) -> Result<Vec<u8>> {
-    let [width, height] = pixels.size.map(|side| side as usize);
-    let channels = openexr::SpecificChannels::rgb(|position: openexr::Vec2<usize>| {
-        let [r, g, b, _] = pixels.values[position.y() * width + position.x()];
-        (r, g, b)
-    });
-    let mut bytes = Cursor::new(Vec::new());
-    openexr::Image::from_encoded_channels((width, height), openexr::Encoding::SMALL_LOSSLESS, channels)
-        .write()
-        .to_buffered(&mut bytes)?;
-    Ok(bytes.into_inner())
-}
-
 /// Fails now, before the work is done, if [`write()`] would fail for want of a folder or a permission.
 pub fn check_writable(path: &Path) -> Result<()> {
     let check = || {
@@ -79,6 +72,19 @@ pub fn check_writable(path: &Path) -> Result<()> {
         stage(&followed(path), &[]).map(drop)
     };
     check().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Refuses a file that the scene was read from, under whatever name.
+pub fn check_not_an_input(path: &Path, scene: &Scene) -> Result<()> {
+    let Some(scene) = scene.as_model() else { return Ok(()) };
+    let environment = Some(Path::new(&scene.environment.source)).filter(|source| source.is_absolute());
+    let mut inputs = scene.model.about.inputs.iter().map(PathBuf::as_path).chain(environment);
+    ensure!(
+        !inputs.any(|input| followed(input) == followed(path)),
+        "cannot write {}: it is one of the scene's inputs",
+        path.display()
+    );
+    Ok(())
 }
 
 /// Writes beside the file and then renames, so that a kill or a full disk leaves the old one intact.

@@ -132,7 +132,11 @@ impl Buffer {
     fn new(gpu: &Arc<Gpu>, name: &str, size: usize, location: MemoryLocation) -> Result<Self> {
         use vk::BufferUsageFlags as Usage;
         let usage = Usage::TRANSFER_SRC | Usage::TRANSFER_DST | Usage::STORAGE_BUFFER | Usage::UNIFORM_BUFFER;
-        let usage = usage | Usage::VERTEX_BUFFER | Usage::INDEX_BUFFER | Usage::SHADER_DEVICE_ADDRESS | Usage::UNIFORM_TEXEL_BUFFER;
+        let usage = usage
+            | Usage::VERTEX_BUFFER
+            | Usage::INDEX_BUFFER
+            | Usage::SHADER_DEVICE_ADDRESS
+            | Usage::UNIFORM_TEXEL_BUFFER;
         gpu.check_room(name, size as u64, size as u64)?;
         // Vulkan has no empty buffers.
         let info = vk::BufferCreateInfo::default().size(size.max(16) as u64).usage(usage);
@@ -174,12 +178,23 @@ pub struct TexelBuffer {
 
 impl TexelBuffer {
     pub fn with_data<T: Pod>(gpu: &Arc<Gpu>, name: &str, data: &[T]) -> Result<Self> {
-        let (needed, limit) = (size_of_val(data) as u64, 16 * u64::from(gpu.adapter.properties.limits.max_texel_buffer_elements));
-        ensure!(needed <= limit, "\"{name}\" needs {} MB in one piece, and {} allows {} MB", needed / 1_000_000, gpu.adapter.name, limit / 1_000_000);
+        let (needed, limit) =
+            (size_of_val(data) as u64, 16 * u64::from(gpu.adapter.properties.limits.max_texel_buffer_elements));
+        ensure!(
+            needed <= limit,
+            "\"{name}\" needs {} MB in one piece, and {} allows {} MB",
+            needed / 1_000_000,
+            gpu.adapter.name,
+            limit / 1_000_000
+        );
         let buffer = Buffer::with_data(gpu, name, data)?;
-        let info = vk::BufferViewCreateInfo::default().buffer(*buffer.raw).format(vk::Format::R32G32B32A32_UINT).range(vk::WHOLE_SIZE);
+        let info = vk::BufferViewCreateInfo::default()
+            .buffer(*buffer.raw)
+            .format(vk::Format::R32G32B32A32_UINT)
+            .range(vk::WHOLE_SIZE);
         // SAFETY: every device has this format for texel buffers, and the size has been checked.
-        let view = Owned::new(gpu, &format!("view of {name}"), unsafe { gpu.vk.device.create_buffer_view(&info, None) })?;
+        let view =
+            Owned::new(gpu, &format!("view of {name}"), unsafe { gpu.vk.device.create_buffer_view(&info, None) })?;
         Ok(Self { view, _buffer: buffer })
     }
 }

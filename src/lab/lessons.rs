@@ -89,7 +89,7 @@ pub static LESSONS: &[Lesson] = &[
         ..LESSON
     },
     Lesson {
-        name: "no-barrier-before-blit",
+        name: "no-barrier-after-resolve",
         summary: "the blit does not wait for the resolve",
         rule: "A blit is no more ordered after a dispatch than another dispatch is.",
         change: ONLY_LAYOUT,

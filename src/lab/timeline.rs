@@ -90,7 +90,11 @@ fn barrier_cell(dependency: &Dependency) -> Option<Cell> {
     let lane = LANES[..3].iter().position(|name| dependency.object.ends_with(name)).unwrap_or(3);
     let short = |name: String| {
         let noise = ["SHADER_STORAGE_", "_SHADER", "_OPTIMAL", "_KHR", "_ATTACHMENT"];
-        noise.into_iter().fold(name, |name, part| name.replace(part, "")).replace("|COLOR_", "|")
+        noise
+            .into_iter()
+            .fold(name, |name, part| name.replace(part, ""))
+            .replace("COLOR_READ", "READ")
+            .replace("COLOR_WRITE", "WRITE")
     };
     let scope = |word, side: usize| {
         format!("{word} {}: {}", short(flags(dependency.stages[side])), short(flags(dependency.accesses[side])))

@@ -55,6 +55,12 @@ impl Progress {
         Self { frames, samples, frame_samples, frame_rest, frame_open: begun > 0, pass: None }
     }
 
+    /// A count of samples a frame with which whole frames reach the same samples. How samples were
+    /// really split matters only for rounding, and for the last frame's own view.
+    pub fn even_spp(&self) -> u32 {
+        Some(self.frame_samples).filter(|&spp| spp > 0 && self.samples.is_multiple_of(spp)).unwrap_or(1)
+    }
+
     pub fn between_frames(&self) -> bool {
         self.frame_rest == 0
     }

@@ -54,7 +54,7 @@ impl Renderer {
     }
 
     /// Goes on from a mean that [`Self::read_mean`] gave for the same integral.
-    pub fn resume(&mut self, mean: &Pixels<f32>, progress: Progress) -> Result<()> {
+    pub fn resume(&mut self, mean: &Pixels<f32>, progress: Progress, rejected_samples: u64) -> Result<()> {
         let size = self.settings.integral.size;
         ensure!(mean.size == size && mean.values.len() == (size[0] * size[1]) as usize, "the mean has another size");
         self.restart();
@@ -62,7 +62,8 @@ impl Renderer {
         buffer.bytes_mut().copy_from_slice(bytemuck::cast_slice(&mean.values));
         let commands = Commands::new(&self.gpu, "resume")?;
         transfer::upload(&commands, &buffer, self.main.accumulation.newest_image())?;
-        commands.wait()?;
+        self.gpu.wait_idle()?;
+        self.main.accumulation.rejected.bytes_mut().copy_from_slice(&rejected_samples.to_ne_bytes());
         self.main.continue_from(progress);
         self.measure_if_due()
     }

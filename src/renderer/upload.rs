@@ -110,10 +110,11 @@ impl UploadedModel {
             environment_size: scene.environment.map.as_ref().map_or([1, 1], |map| map.size),
             root: scene.model.geometry.root,
             lamp_count: self.emitters.table.triangles.len() as u32,
+            lamp_candidates: self.emitters.table.candidates,
             light_count: scene.model.lights.len() as u32,
             environment_strength: scene.environment.factor * scene.environment_strength,
             environment_turns: (scene.environment_rotation / 360.0).rem_euclid(1.0),
-            padding: [0; 3],
+            padding: [0; 2],
         }
     }
 }

@@ -101,7 +101,7 @@ pub fn cornell() -> Description {
 
 /// Two rows of balls, one for each kind of material, under the sky.
 pub fn materials() -> Description {
-    let mut scene = Description::with_camera(dvec3(0.0, 7.6, 15.0), dvec3(0.0, 0.75, 0.0), 28.0);
+    let mut scene = Description::with_camera(dvec3(0.0, 9.6, 14.6), dvec3(0.0, 0.55, 0.0), 27.0);
     let metal = |colour, roughness| Material { colour, roughness, ..Material::default() };
     let plastic = |colour, roughness| Material { metallic: 0.0, ..metal(colour, roughness) };
     let glass = |absorption, roughness| Material {
@@ -118,11 +118,14 @@ pub fn materials() -> Description {
             "velvet",
             Material { sheen: vec3(0.9, 0.5, 0.8), sheen_roughness: 0.45, ..Material::matte(vec3(0.16, 0.01, 0.12)) },
         ),
-        ("clay", Material::matte(vec3(0.75, 0.36, 0.12))),
+        ("matte teal", Material::matte(vec3(0.12, 0.42, 0.45))),
         ("red plastic", plastic(vec3(0.66, 0.03, 0.03), 0.12)),
         ("glass", glass(Vec3::ZERO, 0.0)),
         ("frosted green glass", glass(vec3(0.75, 0.08, 0.45), 0.25)),
-        ("glow", Material { emission: vec3(1.0, 0.5, 0.12), emission_strength: 1.0, ..plastic(Vec3::splat(0.3), 0.3) }),
+        (
+            "glow",
+            Material { emission: vec3(1.0, 0.62, 0.1), emission_strength: 1.0, ..plastic(Vec3::splat(0.05), 0.3) },
+        ),
     ];
     for (index, (name, material)) in (0..).zip(balls) {
         let (column, row) = (f64::from(index % 5) - 2.0, f64::from(index / 5) - 0.5);
@@ -135,10 +138,10 @@ pub fn materials() -> Description {
     // Tiles give the mirror and the glass something to show.
     for (shade, (name, colour)) in [("light tiles", 0.5), ("dark tiles", 0.36)].into_iter().enumerate() {
         let mut tiles = Primitive::default();
-        for (x, y) in (0..24 * 24).map(|index| (index % 24, index / 24)).filter(|(x, y)| (x + y) % 2 == shade) {
+        for (x, y) in (0..32 * 32).map(|index| (index % 32, index / 32)).filter(|(x, y)| (x + y) % 2 == shade) {
             let first = tiles.positions.len() as u32;
             tiles.positions.extend(
-                square().positions.iter().map(|corner| corner + 2.0 * vec3(x as f32 - 11.5, y as f32 - 11.5, 0.0)),
+                square().positions.iter().map(|corner| corner + 2.0 * vec3(x as f32 - 15.5, y as f32 - 15.5, 0.0)),
             );
             tiles.triangles.extend(square().triangles.iter().map(|triangle| triangle.map(|index| first + index)));
         }

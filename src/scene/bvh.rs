@@ -29,8 +29,8 @@ fn top_levels(instances: usize) -> u32 {
     if instances <= 1 { 0 } else { (instances.ilog2() + 9).min(28) }
 }
 
-/// A tree over a mesh, in a scene with this many instances.
-pub fn over_triangles(triangles: &[Triangle], instances: usize) -> Tree {
+/// A tree over a mesh, in a scene with this many instances and distinct triangles.
+pub fn over_triangles(triangles: &[Triangle], instances: usize, in_scene: u64) -> Tree {
     let corners = |triangle: &Triangle| obvhs::triangle::Triangle {
         v0: triangle.a.into(),
         v1: triangle.b.into(),
@@ -41,6 +41,8 @@ pub fn over_triangles(triangles: &[Triangle], instances: usize) -> Tree {
         pre_split: true,
         max_prims_per_leaf: 4,
         collapse_traversal_cost: 1.0,
+        // Reinsertion improves the tree, but slowly. A small scene can afford much of it.
+        reinsertion_batch_ratio: (100_000.0 / in_scene as f32).clamp(0.02, 0.7),
         ..BvhBuildParams::medium_build()
     };
     Tree::of(
@@ -194,7 +196,7 @@ mod tests {
         let nested: Vec<_> = (0..400).map(|step| triangle(0.0, 1e-6 * 1.08f32.powi(step))).collect();
         let receding: Vec<_> = (0..110).map(|step| 1e-20 * 1.8f32.powi(step)).map(|at| triangle(at, at)).collect();
         for triangles in [nested, receding, vec![triangle(1.0, 1.0); 3000], vec![triangle(1.0, 1.0)]] {
-            let tree = over_triangles(&triangles, 1 << 20);
+            let tree = over_triangles(&triangles, 1 << 20, 3000);
             assert!(depth(&tree, tree.root) <= LEVELS - 28);
             assert_eq!(tree.order.iter().collect::<std::collections::HashSet<_>>().len(), triangles.len());
         }

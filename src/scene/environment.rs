@@ -54,7 +54,8 @@ impl Environment {
     pub fn sky() -> Self {
         const WIDTH: usize = 512;
         const HEIGHT: usize = 256;
-        const SUN_RADIUS: f32 = 0.045;
+        // Far larger than the real one: shadows are soft, and its mirror images are less noisy.
+        const SUN_RADIUS: f32 = 0.12;
         let sun = Vec3::new(-0.25, 0.72, 0.65).normalize();
         let radiance = |index: usize| {
             let (around, down) = (
@@ -67,7 +68,7 @@ impl Environment {
                 return Vec3::new(0.21, 0.20, 0.19).lerp(haze, (9.0 * direction.y).exp());
             }
             let disc =
-                (4.0 * (1.0 - from_sun / SUN_RADIUS) + 0.5).clamp(0.0, 1.0) * 2.2 / (PI * SUN_RADIUS * SUN_RADIUS);
+                (8.0 * (1.0 - from_sun / SUN_RADIUS) + 0.5).clamp(0.0, 1.0) * 2.2 / (PI * SUN_RADIUS * SUN_RADIUS);
             Vec3::new(0.22, 0.35, 0.62).lerp(haze, (-3.0 * direction.y).exp())
                 + Vec3::new(1.0, 0.93, 0.82) * (disc + 0.6 * (-6.0 * from_sun).exp())
         };

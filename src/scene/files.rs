@@ -8,10 +8,10 @@ use std::path::{Component, Path, PathBuf};
 use std::{fmt, fs};
 
 /// A whole file. Not a pipe or a device, which might never end.
-pub fn read_regular(path: &Path) -> Result<Vec<u8>> {
+pub fn read_regular(path: &Path, most_bytes: u64) -> Result<Vec<u8>> {
     let metadata = fs::metadata(path)?;
     ensure!(metadata.is_file(), "it is not a regular file");
-    limits::check("bytes", metadata.len(), limits::FILE_BYTES)?;
+    limits::check("bytes", metadata.len(), most_bytes)?;
     Ok(fs::read(path)?)
 }
 
@@ -109,7 +109,7 @@ impl Reach {
             return Ok((bytes, None));
         }
         let path = self.locate(uri)?;
-        Ok((read_regular(&path)?, Some(path)))
+        Ok((read_regular(&path, limits::FILE_BYTES)?, Some(path)))
     }
 
     fn locate(&self, uri: &str) -> Result<PathBuf> {

@@ -117,8 +117,10 @@ impl Geometry {
     /// Builds each group's tree, and if need be the tree over their instances.
     fn plant(&mut self, groups: Vec<(Vec<Triangle>, Vec<DAffine3>)>, instanced: bool) {
         let instance_count = groups.iter().map(|(_, maps)| maps.len()).sum();
-        let trees: Vec<Tree> =
-            groups.par_iter().map(|(triangles, _)| bvh::over_triangles(triangles, instance_count)).collect();
+        let trees: Vec<Tree> = groups
+            .par_iter()
+            .map(|(triangles, _)| bvh::over_triangles(triangles, instance_count, self.distinct_triangles))
+            .collect();
         let (mut instances, mut boxes) = (Vec::new(), Vec::new());
         for ((triangles, maps), tree) in groups.into_iter().zip(trees) {
             let first = self.triangles.len();

@@ -3,7 +3,7 @@
 use super::layout::Triangle;
 use super::material::Slot;
 use super::{Material, Model};
-use glam::Vec3;
+use glam::{DVec3, Vec3};
 
 /// Beyond this many, the dimmer materials are left to be found by bouncing: slower, but as right.
 const MOST_LAMPS: u64 = 1 << 20;
@@ -17,6 +17,8 @@ pub struct Lamps {
     pub densities: Vec<f32>,
     /// Radiance times area, over all lamps.
     pub power: f64,
+    /// How many to draw for each shadow ray.
+    pub candidates: u32,
 }
 
 impl Lamps {
@@ -68,8 +70,22 @@ impl Lamps {
         triangles.retain(|_| power > 0.0);
         let densities =
             radiances.iter().map(|radiance| if power > 0.0 { (radiance / power) as f32 } else { 0.0 }).collect();
-        Self { triangles, cdf, densities, power }
+        Self { candidates: if are_scattered(&triangles, &cdf) { 4 } else { 1 }, triangles, cdf, densities, power }
     }
+}
+
+/// Whether the light comes from places that are far apart for their size. Only then does it pay to
+/// choose among candidates by position.
+fn are_scattered(lamps: &[Triangle], cdf: &[f32]) -> bool {
+    let weighted = || {
+        lamps
+            .iter()
+            .zip(cdf.windows(2))
+            .map(|(lamp, ends)| ((lamp.a + lamp.b + lamp.c).as_dvec3() / 3.0, f64::from(ends[1] - ends[0])))
+    };
+    let centre: DVec3 = weighted().map(|(place, share)| share * place).sum();
+    weighted().map(|(place, share)| share * place.distance_squared(centre)).sum::<f64>()
+        > lamps.iter().map(Triangle::area).sum()
 }
 
 /// The running sums of some weights from 0 to 1, as `pick_entry` in the shaders reads them, and their total.

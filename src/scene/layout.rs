@@ -158,8 +158,9 @@ pub struct ModelUniforms {
     pub environment_size: [u32; 2],
     pub root: i32,
     pub lamp_count: u32,
+    pub lamp_candidates: u32,
     pub light_count: u32,
     pub environment_strength: f32,
     pub environment_turns: f32,
-    pub padding: [u32; 3],
+    pub padding: [u32; 2],
 }

@@ -10,7 +10,7 @@ mod camera;
 mod description;
 mod dials;
 mod environment;
-mod files;
+pub(crate) mod files;
 mod geometry;
 mod gltf;
 mod lamps;

@@ -12,7 +12,7 @@ use std::path::Path;
 type Picture = ([usize; 2], Vec<Vec3>);
 
 pub fn read(path: &Path) -> Result<Picture> {
-    let bytes = files::read_regular(path)?;
+    let bytes = files::read_regular(path, limits::FILE_BYTES)?;
     let (size, pixels) = match bytes[..] {
         [0x76, 0x2F, 0x31, 0x01, ..] => files::unpanicking(|| openexr(&bytes))?,
         [b'#', b'?', ..] => {
@@ -43,21 +43,58 @@ fn checked<T: TryInto<u64>>((width, height): (T, T)) -> Result<[usize; 2]> {
 fn openexr(bytes: &[u8]) -> Result<Picture> {
     let headers = exr::meta::MetaData::read_from_buffered(bytes, false)?.headers;
     headers.iter().try_for_each(|header| checked((header.layer_size.0, header.layer_size.1)).map(drop))?;
+    check_dwa_counts(bytes)?;
     let channels = &headers.first().context("it has no layer")?.channels.list;
     let has = |name: &str| channels.iter().any(|channel| channel.name == *name);
     let empty = |size: exr::math::Vec2<usize>| ([size.0, size.1], vec![Vec3::ZERO; size.area()]);
+    // Not in parallel: a panic on one of the decoder's own threads could not be caught.
     let reader = exr::prelude::read().no_deep_data().largest_resolution_level().specific_channels();
     Ok(if has("Y") && !has("R") {
         let put = |(size, pixels): &mut Picture, at: exr::math::Vec2<usize>, (y,): (f32,)| {
             pixels[at.1 * size[0] + at.0] = Vec3::splat(y)
         };
         let grey = reader.required("Y").collect_pixels(|size, _| empty(size), put);
-        grey.first_valid_layer().all_attributes().from_buffered(Cursor::new(bytes))?.layer_data.channel_data.pixels
+        grey.first_valid_layer()
+            .all_attributes()
+            .non_parallel()
+            .from_buffered(Cursor::new(bytes))?
+            .layer_data
+            .channel_data
+            .pixels
     } else {
         let put = |(size, pixels): &mut Picture, at: exr::math::Vec2<usize>, rgb: (f32, f32, f32)| {
             pixels[at.1 * size[0] + at.0] = rgb.into()
         };
         let colour = reader.required("R").required("G").required("B").collect_pixels(|size, _| empty(size), put);
-        colour.first_valid_layer().all_attributes().from_buffered(Cursor::new(bytes))?.layer_data.channel_data.pixels
+        colour
+            .first_valid_layer()
+            .all_attributes()
+            .non_parallel()
+            .from_buffered(Cursor::new(bytes))?
+            .layer_data
+            .channel_data
+            .pixels
     })
+}
+
+/// Each DWA block starts with eleven counts, which the decoder allocates for without a check.
+fn check_dwa_counts(bytes: &[u8]) -> Result<()> {
+    use exr::block::chunk::CompressedBlock;
+    use exr::block::reader::ChunksReader;
+    use exr::compression::Compression::{DWAA, DWAB};
+    let chunks = exr::block::read(Cursor::new(bytes), false)?.all_chunks(false)?;
+    let dwa = chunks.headers().iter().filter(|header| matches!(header.compression, DWAA(_) | DWAB(_)));
+    let Some(most) = dwa.map(|header| 4 * header.max_block_byte_size() as u64 + (1 << 20)).max() else { return Ok(()) };
+    for chunk in chunks {
+        let data = match chunk?.compressed_block {
+            CompressedBlock::ScanLine(block) => block.compressed_pixels_le,
+            CompressedBlock::Tile(block) => block.compressed_pixels_le,
+            _ => continue,
+        };
+        // A block that compression would not shrink is stored as it is, and has no version 0 to 2 in front.
+        let counts: Vec<_> = data.as_chunks().0.iter().take(11).map(|&word| u64::from_le_bytes(word)).collect();
+        let plausible = counts.first().is_none_or(|&version| version > 2) || counts.iter().all(|&count| count <= most);
+        anyhow::ensure!(plausible, "its compressed data is damaged");
+    }
+    Ok(())
 }

@@ -39,7 +39,7 @@ fn rows(model: &Model) -> Vec<(&'static str, String)> {
     ];
     rows.extend(model.cameras.iter().enumerate().map(|(index, named)| {
         let kind = if named.camera.orthographic.is_some() { "orthographic" } else { "perspective" };
-        ("", format!("{index}: {} ({kind})", named.name))
+        ("", format!("{index}: {kind} {}", named.name).trim_end().to_owned())
     }));
     rows.push((
         "memory",

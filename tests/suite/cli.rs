@@ -121,3 +121,23 @@ fn a_closed_pipe_ends_the_program_quietly() {
         assert_eq!(Ran::of(output).exits(0).err, "", "{arguments}");
     }
 }
+
+#[test]
+fn bench_reports_figures_that_agree_with_each_other() {
+    let folder = Folder::new();
+    let figures = folder.run("bench spheres --size 64x36 --json --validate").is_clean().json();
+    let number = |key: &str| figures[key].as_f64().unwrap();
+    assert_close(number("paths_per_second") * number("gpu_seconds"), 64.0 * 36.0 * 64.0, 1e-9);
+    assert_close(number("efficiency") * number("relative_mse") * number("gpu_seconds"), 1.0, 1e-9);
+    assert_close(number("relative_mse").sqrt(), number("noise"), 0.3);
+    folder.run("bench cornell --size 16x9 --frames 1").exits(0).says("efficiency");
+}
+
+#[test]
+fn the_example_renders_through_the_library() {
+    let folder = Folder::new();
+    run(&mut folder.program(std::path::Path::new(program::BINARY).with_file_name("examples/render")))
+        .exits(0)
+        .says("64 samples");
+    assert_eq!(folder.png("meanlight-example.png").dimensions(), (320, 180));
+}

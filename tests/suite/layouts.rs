@@ -1,5 +1,6 @@
 //! Rust's structs against the offsets in the compiled SPIR-V.
 
+use meanlight::scene::layout::*;
 use meanlight::scene::{Sphere, Spheres};
 use meanlight::shaders::*;
 use std::collections::HashMap;
@@ -8,9 +9,6 @@ use std::mem::offset_of;
 /// Each struct's members with their offsets, read straight from the module's names and decorations.
 fn reflect(spirv: &[u8]) -> Vec<(String, Vec<(String, usize)>)> {
     let words: Vec<u32> = bytemuck::pod_collect_to_vec(spirv);
-    let string = |words: &[u32]| {
-        std::ffi::CStr::from_bytes_until_nul(bytemuck::cast_slice(words)).unwrap().to_str().unwrap().to_owned()
-    };
     let (mut names, mut members, mut structs) = (HashMap::new(), HashMap::new(), HashMap::<u32, Vec<_>>::new());
     for instruction in instructions(&words) {
         match *instruction {
@@ -23,6 +21,10 @@ fn reflect(spirv: &[u8]) -> Vec<(String, Vec<(String, usize)>)> {
         }
     }
     structs.into_iter().map(|(id, fields)| (names[&id].clone(), fields)).collect()
+}
+
+fn string(words: &[u32]) -> String {
+    std::ffi::CStr::from_bytes_until_nul(bytemuck::cast_slice(words)).unwrap().to_str().unwrap().to_owned()
 }
 
 fn instructions(words: &[u32]) -> impl Iterator<Item = &[u32]> {
@@ -51,6 +53,38 @@ fn structs_match_the_shaders() {
     for stage in PANEL {
         assert_layout!(stage, PanelConstants: atlas atlas_size screen_size target_encodes_srgb);
     }
+}
+
+#[test]
+fn a_models_structs_match_the_shaders() {
+    let shader = FRAME.trace_model;
+    assert_layout!(shader, ModelUniforms: corners vertices instances materials textures lamps lamp_cdf lights environment
+        environment_cdfs albedo_table environment_size root lamp_count lamp_candidates light_count environment_strength environment_turns);
+    assert_layout!(shader, Triangle: a material b corners c id);
+    assert_layout!(shader, Vertex: uvs colour tangent normal);
+    assert_layout!(shader, Instance: to_object to_world root);
+    assert_layout!(shader, PackedMaterial: base_colour emission lamp_density f0 specular sheen_colour sheen_roughness absorption ior
+        metallic roughness transmission clearcoat clearcoat_roughness alpha_cutoff flags first_texture texture_count base_texture emission_texture);
+    assert_layout!(shader, PackedTexture: u_row slot v_row uv_set texels size wrap flags scale);
+    assert_layout!(shader, PackedLight: position inverse_range direction directional intensity cone_scale cone_offset);
+
+    let words: Vec<u32> = bytemuck::pod_collect_to_vec(shader);
+    let element_of =
+        |array: u32| instructions(&words).find(|one| one[0] as u16 == 29 && one[1] == array).map(|one| one[2]);
+    let name_of =
+        |id: u32| instructions(&words).find(|one| one[0] as u16 == 5 && one[1] == id).map(|one| string(&one[2..]));
+    let strides = instructions(&words).filter(|one| one[0] as u16 == 71 && one[2] == 6);
+    let strides: HashMap<_, _> =
+        strides.filter_map(|one| Some((name_of(element_of(one[1])?)?, one[3] as usize))).collect();
+    let sizes = [
+        ("Triangle", size_of::<Triangle>()),
+        ("Vertex", size_of::<Vertex>()),
+        ("Instance", size_of::<Instance>()),
+        ("PackedMaterial", size_of::<PackedMaterial>()),
+        ("PackedTexture", size_of::<PackedTexture>()),
+        ("PackedLight", size_of::<PackedLight>()),
+    ];
+    assert_eq!(strides, sizes.map(|(name, size)| (name.to_owned(), size)).into());
 }
 
 #[test]

@@ -4,12 +4,21 @@
 
 mod support;
 
+mod bad_files;
+mod bsdf;
 mod cli;
+mod failures;
+mod geometry;
+mod gltf;
 mod lab;
 mod layouts;
+mod lights;
 mod mean;
 mod noise;
 mod random;
+mod resume;
 mod settings;
+mod soak;
+mod textures;
 mod viewer;
 mod window;

@@ -5,7 +5,7 @@ use meanlight::Settings;
 use meanlight::settings::{Sampler, Spp, View};
 
 /// Checks the estimate from 16 samples up to `most`, against a render with sixteen times as many.
-pub fn assert_estimate_holds(mut settings: Settings, most: u32) {
+fn assert_estimate_holds(mut settings: Settings, most: u32) {
     let gpu = gpu();
     (settings.schedule.frames, settings.schedule.spp, settings.integral.seed) = (most, Spp::Fixed(16), 99);
     let grey = |values: Vec<f64>| values.chunks(3).map(|pixel| mean(pixel.iter().copied())).collect::<Vec<_>>();
@@ -33,6 +33,11 @@ pub fn assert_estimate_holds(mut settings: Settings, most: u32) {
 #[test]
 fn the_estimate_is_within_half_of_the_true_error() {
     assert_estimate_holds(spheres([64, 36], 1, 1), 1024);
+}
+
+#[test]
+fn the_estimate_holds_on_cornell_too() {
+    assert_estimate_holds(Settings::new(meanlight::Scene::open("cornell").unwrap(), [24, 24]), 128);
 }
 
 #[test]

@@ -1,7 +1,9 @@
 //! The panel and the camera, driven with the mouse and keys. Positions are those of an 800x450 window.
 
 use crate::support::desktop::{Desktop, Window};
+use crate::support::gltf::Gltf;
 use crate::support::program::{eventually, within_one_level};
+use serde_json::json;
 
 pub const CAMERA_TAB: [i32; 2] = [95, 122];
 pub const SCENE_TAB: [i32; 2] = [146, 122];
@@ -71,7 +73,7 @@ fn dials_work_and_input_over_the_panel_leaves_the_camera_alone() {
 
     // A click on the small sphere opens its dials; the second is its radius.
     window.click([520, 330]);
-    window.drag(1, [150, 238], [163, 238]);
+    window.drag(1, [150, 263], [163, 263]);
     window.await_title(&["done"]);
     let arguments = copied_arguments(&desktop, &window);
     assert!(arguments.contains("small.radius="), "{arguments}");
@@ -169,4 +171,42 @@ fn a_lesson_runs_live_and_mending_it_restores_a_clean_run() {
     window.key("Tab");
     window.await_picture(&desktop.rendered("--size 800x450 --frames 4"));
     window.close().exits(3);
+}
+
+#[test]
+fn a_model_is_opened_and_edited_in_the_panel_and_a_bad_one_keeps_the_old_scene() {
+    let desktop = Desktop::new();
+    let mut model = Gltf::square();
+    model.json["materials"] = json!([{"extensions": {"KHR_materials_specular": {"specularFactor": 0}}, "pbrMetallicRoughness": {"metallicFactor": 0}}]);
+    desktop.folder.write("it's a model.gltf", model.text());
+    desktop.folder.write("bad.gltf", "{");
+    let window = desktop.open("--size 800x450 --frames 1 --spp 1 --depth 2");
+    window.click(SCENE_TAB);
+
+    open_file(&desktop, &window, "bad.gltf");
+    eventually("the reason", || window.log().contains("bad.gltf: its JSON").then_some(()));
+    window.await_picture_beside_panel(&desktop.rendered("--size 800x450 --frames 1 --depth 2"));
+
+    open_file(&desktop, &window, "it's a model.gltf");
+    eventually("the model", || window.log().contains("Opened ").then_some(()));
+    window.click(CAMERA_TAB);
+    window.click([400, 225]);
+    window.click([45, 122]);
+    window.click([400, 225]);
+    window.drag(1, [110, 313], [150, 313]);
+    window.await_title(&["done"]);
+    let arguments = copied_arguments(&desktop, &window);
+    assert!(arguments.contains("--focus") && arguments.contains("material0.metallic="), "{arguments}");
+    window.await_picture_beside_panel(&desktop.rendered(&arguments));
+    window.close().is_clean();
+}
+
+/// Through the Scene tab's chooser and the file dialog, whose path field opens with a slash.
+fn open_file(desktop: &Desktop, window: &Window, name: &str) {
+    window.click([180, 152]);
+    window.click([180, 254]);
+    window.key("slash");
+    window.key("ctrl+a");
+    window.xdo(&format!("type {}", shlex::try_quote(desktop.folder.path(name).to_str().unwrap()).unwrap()));
+    window.key("Return");
 }

@@ -39,7 +39,7 @@ impl Source<'_> {
 pub fn read(path: &Path, granted: &[PathBuf], progress: &dyn Fn(&'static str)) -> Result<Description> {
     progress("Reading the file");
     refuse_other_formats(path)?;
-    let bytes = files::read_regular(path)?;
+    let bytes = files::read_regular(path, limits::FILE_BYTES)?;
     let (json, binary) = split(&bytes)?;
     limits::check("bytes of JSON", json.len() as u64, limits::JSON_BYTES)?;
     let document: Document = serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(json))

@@ -1,4 +1,6 @@
 pub mod desktop;
+pub mod gltf;
+pub mod models;
 pub mod probe;
 pub mod program;
 

@@ -29,11 +29,13 @@ fn compile(model: bool, edit: &dyn Fn(&str, String) -> String) -> &'static [u8] 
     spirv.unwrap_or_else(|error| panic!("{error}")).as_binary_u8().to_vec().leak()
 }
 
-/// A finished renderer whose trace shader has `old` replaced by `new` in `file`.
-pub fn patched(gpu: &Arc<Gpu>, settings: &Settings, file: &str, old: &str, new: &str) -> Renderer {
+/// A finished renderer whose trace shader has, for each edit, the old text in a file replaced by the new.
+pub fn patched(gpu: &Arc<Gpu>, settings: &Settings, edits: &[[&str; 3]]) -> Renderer {
     let edit = |name: &str, text: String| {
-        assert!(name != file || text.matches(old).count() == 1, "`{old}` must stand once in {file}");
-        if name == file { text.replace(old, new) } else { text }
+        edits.iter().filter(|[file, ..]| *file == name).fold(text, |text, [file, old, new]| {
+            assert_eq!(text.matches(old).count(), 1, "`{old}` must stand once in {file}");
+            text.replace(old, new)
+        })
     };
     let spirv = compile(settings.integral.scene.as_model().is_some(), &edit);
     let shaders = FrameShaders { trace_spheres: spirv, trace_model: spirv, ..FRAME };
@@ -46,7 +48,7 @@ pub fn patched(gpu: &Arc<Gpu>, settings: &Settings, file: &str, old: &str, new: 
 
 /// Averages what `body` returns as a `vec3` for each `pixel` and sample `index`. The generator is seeded.
 pub fn sampling(gpu: &Arc<Gpu>, settings: &Settings, body: &str) -> Renderer {
-    patched(gpu, settings, "trace.comp", "vec2 jitter = random2();", &format!("{{ {body} }} vec2 jitter;"))
+    patched(gpu, settings, &[["trace.comp", "vec2 jitter = random2();", &format!("{{ {body} }} vec2 jitter;")]])
 }
 
 /// Stores what `body` returns as a `vec4` for each `pixel`. It also sees the newest `mean`.
@@ -61,5 +63,14 @@ pub fn storing(gpu: &Arc<Gpu>, settings: &Settings, body: &str) -> Renderer {
          }}
          void unused() {{"
     );
-    patched(gpu, settings, "trace.comp", "void main() {", &main)
+    patched(gpu, settings, &[["trace.comp", "void main() {", &main]])
+}
+
+/// Runs a probe again. It can tell what is asked of it from `trace.depth` and `trace.seed`.
+pub fn ask(renderer: &mut Renderer, depth: u32, seed: u32) -> Vec<glam::Vec4> {
+    let mut settings = renderer.settings().clone();
+    (settings.integral.depth, settings.integral.seed) = (depth, seed);
+    renderer.apply(&settings).unwrap();
+    renderer.finish().unwrap();
+    renderer.read_mean().unwrap().values.into_iter().map(glam::Vec4::from).collect()
 }

@@ -1,0 +1,67 @@
+//! Every Vulkan call that can fail, failing in turn.
+
+use crate::support::desktop::Desktop;
+use crate::support::program::{Folder, run};
+use crate::support::*;
+use rayon::prelude::*;
+use std::process::Command;
+
+/// Fails each distinct call stack of a run once. The errors take turns; `FAULT_ROUND=1` gives each site its other one.
+fn fail_each_site(folder: &Folder, command: impl Fn() -> Command + Sync) {
+    run(command().env("CALL_LOG", "calls")).is_clean();
+    let sites = std::fs::read_to_string(folder.path("calls")).unwrap().matches(" site").count();
+    let round = std::env::var("FAULT_ROUND").unwrap_or("0".into());
+    let injected = (1..=sites).into_par_iter().filter(|site| {
+        let ran = run(command().env("FAULTS", format!("site:{site}:{round}")));
+        let explained = ran.code == 0 || (ran.code == 1 && ran.err.contains("meanlight: "));
+        assert!(explained && !ran.err.contains("validation ["), "site {site} exited with {}:\n{}", ran.code, ran.err);
+        ran.err.contains("injected")
+    });
+    // A few sites depend on timing, and are not reached in every run.
+    let injected = injected.count();
+    assert!(sites > 100 && injected > sites * 9 / 10, "{injected} of {sites}");
+}
+
+#[test]
+fn each_failure_of_a_render_ends_in_a_message_and_leaks_nothing() {
+    let folder = Folder::new();
+    folder.run("render cornell --size 8x8 --frames 1 -o start.exr").exits(0);
+    fail_each_site(&folder, || {
+        folder.faulty("render cornell --size 8x8 --frames 3 --resume start.exr --exposure 0 -o a.png --validate")
+    });
+}
+
+#[test]
+fn each_failure_of_the_window_ends_in_a_message_and_leaks_nothing() {
+    let desktop = Desktop::new();
+    fail_each_site(&desktop.folder, || {
+        desktop.on_display(desktop.folder.faulty("--size 64x64 --frames 4 --spp 1 --view albedo --exit --validate"))
+    });
+}
+
+#[test]
+fn a_lost_device_comes_with_advice() {
+    let folder = Folder::new();
+    run(folder.faulty("render -o a.png").env("FAULTS", "vkQueueSubmit2:6:-4")).exits(1).says("lost").says("--device");
+    assert!(!folder.path("a.png").exists());
+}
+
+#[test]
+fn a_size_too_large_for_the_device_gets_the_figures_and_the_old_picture_stays() {
+    let gpu = gpu();
+    let error = gpu.check_room("the scene", gpu.adapter.memory + 1_000_000, 0).unwrap_err().to_string();
+    assert!(
+        error.contains(&format!("has {} MB", gpu.adapter.memory.div_ceil(1_000_000))) && error.contains("needs"),
+        "{error}"
+    );
+
+    let desktop = Desktop::new();
+    let mut command = desktop.folder.faulty("--size 200x100 --frames 2 --spp 1 --no-panel --validate");
+    // The first three images are the first picture's.
+    command.env("FAULTS", "vkCreateImage:4:-2");
+    let window = desktop.open_command(command);
+    window.await_title(&["done"]);
+    window.xdo("windowsize --sync WINDOW 300 200");
+    program::eventually("the complaint", || window.log().contains("cannot create").then_some(()));
+    window.close().is_clean();
+}

@@ -1,0 +1,67 @@
+//! The window under random abuse. `scripts/soak` runs this for ten minutes.
+
+use crate::support::desktop::Desktop;
+use crate::viewer::SCENE_TAB;
+use std::time::{Duration, Instant};
+
+#[test]
+fn the_window_stays_clean_and_does_not_grow() {
+    let seconds = std::env::var("SOAK_SECONDS").map_or(30, |text| text.parse().unwrap());
+    let desktop = Desktop::new();
+    let mut command = desktop.folder.faulty("--size 800x450 --validate");
+    command.env("CALL_LOG", "calls");
+    let window = desktop.open_command(command);
+
+    let mut draws = 0u32;
+    let mut below = |limit: i32| {
+        draws += 1;
+        (xxhash_rust::xxh32::xxh32(&draws.to_le_bytes(), 7) % limit as u32) as i32
+    };
+    let choose_scene =
+        |index: i32| [SCENE_TAB, [180, 152], [180, 179 + 25 * index]].into_iter().for_each(|at| window.click(at));
+    // The same state each time: a new size gives back the side run and the cache of past frames.
+    let at_rest = || {
+        window.xdo("windowsize --sync WINDOW 800 450");
+        choose_scene(1);
+        std::thread::sleep(Duration::from_secs(1));
+        choose_scene(0);
+        std::thread::sleep(Duration::from_secs(1));
+        window.xdo("windowsize --sync WINDOW 300 200 sleep 1");
+        let calls = std::fs::read_to_string(desktop.folder.path("calls")).unwrap();
+        let count = |name: &str| calls.lines().filter(|line| line.split(' ').next() == Some(name)).count() as i64;
+        let status = std::fs::read_to_string(format!("/proc/{}/status", window.process.0.id())).unwrap();
+        let kilobytes: i64 = status.split_once("VmRSS:").unwrap().1.split_whitespace().next().unwrap().parse().unwrap();
+        let alive = |kind: &str| count(&format!("vkCreate{kind}")) - count(&format!("vkDestroy{kind}"));
+        (alive("DescriptorPool"), alive("Image"), count("vkAllocateMemory") - count("vkFreeMemory"), kilobytes / 1024)
+    };
+
+    let mut rests = Vec::new();
+    for _ in 0..3 {
+        window.xdo("windowsize --sync WINDOW 800 450");
+        let (start, mut height) = (Instant::now(), 450);
+        while start.elapsed() < Duration::from_secs(seconds / 3) {
+            match below(8) {
+                0 => {
+                    height = 420 + below(200);
+                    window.xdo(&format!("windowsize --sync WINDOW {} {height}", 600 + below(380)));
+                }
+                1 => choose_scene(below(3)),
+                2 => window.drag(1, [400, height - 31], [220 + below(250), height - 31]),
+                3 => window.drag(1 + 2 * below(2) as u8, [450, 250], [400 + below(100), 200 + below(100)]),
+                4 => {
+                    let row = [152, 202, 288][below(3) as usize];
+                    window.click([45, 122]);
+                    window.drag(1, [120, row], [110 + below(30), row]);
+                }
+                5 => [[45, 122], [180, 263], [180, 290 + 25 * below(4)]].into_iter().for_each(|at| window.click(at)),
+                6 => window.click([300 + below(250), 170 + below(150)]),
+                _ => window.key(["space", "n", "r", "m", "f"][below(5) as usize]),
+            }
+        }
+        rests.push(at_rest());
+    }
+    println!("descriptor pools, images, allocations and resident MB after each third: {rests:?}");
+    let (first, last) = (rests[0], rests[2]);
+    assert!((last.0, last.1) == (first.0, first.1) && last.2 <= first.2 + 2 && last.3 <= first.3 + 200, "{rests:?}");
+    assert!(window.close().is_clean().err.matches("Opened ").count() >= 6);
+}
