@@ -6,7 +6,8 @@
 struct Bsdf {
     vec3 towards_eye;
     vec3 geometric_normal;
-    vec3 normal;
+    vec3 diffuse_normal;
+    vec3 normal;  // for the GGX lobes
     float cos_out;
     float alpha;
     vec3 diffuse;
@@ -32,16 +33,28 @@ float schlick_weight(float cosine) {
     return x * x * x * x * x;
 }
 
+// A shading normal may send the mirror direction into the surface, which would show as a black rim.
+// This bends it just far enough that the direction grazes the surface instead.
+vec3 keep_reflection_above(vec3 shading_normal, vec3 normal, vec3 towards_eye) {
+    vec3 mirrored = reflect(-towards_eye, shading_normal);
+    float lack = min(0.9 * dot(towards_eye, normal), 0.02) - dot(mirrored, normal);
+    if (lack <= 0.0 && dot(shading_normal, towards_eye) > 0.0) return shading_normal;
+    return unit_or(towards_eye + unit_or(mirrored + max(lack, 0.0) * normal, normal), normal);
+}
+
 Bsdf bsdf_at(Surface surface, vec3 towards_eye) {
     PackedMaterial material = surface.material;
     vec3 base = material.base_colour.rgb;
-    Bsdf bsdf = Bsdf(towards_eye, surface.normal, surface.shading_normal, clamp(dot(towards_eye, surface.shading_normal), 1e-6, 1.0),
-                     ggx_alpha(material.roughness), base, vec3(0), vec3(0), vec3(0), vec3(0), 0.0, vec3(0), 0.0, base, 1.5,
-                     vec3(0), 1.0, 0.0, surface.coat_normal, 1.0, vec4(0));
+    vec3 normal = VERTICES ? keep_reflection_above(surface.shading_normal, surface.normal, towards_eye) : surface.normal;
+    // Light crosses a volume's boundary twice, and is to take on its colour once.
+    Bsdf bsdf = Bsdf(towards_eye, surface.normal, surface.shading_normal, normal, clamp(dot(towards_eye, normal), 1e-6, 1.0),
+                     ggx_alpha(material.roughness), base, vec3(0), vec3(0), vec3(0), vec3(0), 0.0, vec3(0), 0.0, sqrt(base), 1.5,
+                     vec3(0), 1.0, 0.0, surface.normal, 1.0, vec4(0));
     if (!GLOSS) return bsdf;
 
     float left = 1.0, sheen_albedo = 0.0;
     if (LAYERS) {
+        if (VERTICES) bsdf.coat_normal = keep_reflection_above(surface.coat_normal, surface.normal, towards_eye);
         vec4 albedo = albedos(clamp(dot(towards_eye, bsdf.coat_normal), 0.0, 1.0), material.clearcoat_roughness);
         bsdf.coat = material.clearcoat;
         bsdf.coat_alpha = ggx_alpha(material.clearcoat_roughness);
@@ -121,7 +134,7 @@ vec4 evaluate_bsdf(Bsdf bsdf, vec3 towards_light) {
     if (dot(towards_light, bsdf.geometric_normal) <= 0.0) {
         return TRANSMISSION && cos_in < 0.0 ? evaluate_through(bsdf, towards_light, -cos_in) : vec4(0);
     }
-    vec4 sum = vec4(bsdf.diffuse, max(1.0 - dot(bsdf.chances, vec4(1)), 0.0)) * max(cos_in, 0.0) / PI;
+    vec4 sum = vec4(bsdf.diffuse, max(1.0 - dot(bsdf.chances, vec4(1)), 0.0)) * max(dot(towards_light, bsdf.diffuse_normal), 0.0) / PI;
     if (!GLOSS) return sum;
 
     vec3 facet = unit_or(bsdf.towards_eye + towards_light, bsdf.normal);
@@ -157,6 +170,7 @@ bool sample_bsdf(Bsdf bsdf, vec2 u, float choice, out vec3 towards_light) {
     bool through = false;
     vec3 normal = bsdf.normal;
     if (!GLOSS || choice >= ends.w) {
+        normal = bsdf.diffuse_normal;
         towards_light = normalize(normal + 0.9999 * on_sphere(u));
     } else {
         bool coat = LAYERS && choice >= ends.z;

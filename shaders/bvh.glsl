@@ -75,10 +75,11 @@ bool hit_triangle(Probe probe, Triangle triangle, float reach, out float t, out 
 }
 
 // The nearest hit before `reach`, or with `any_hit` the first solid one found. `start` is not hit again.
-Hit intersect(Ray ray, float reach, Place start, bool any_hit) {
+// `luck` decides which blended triangles are there for this ray.
+Hit intersect(Ray ray, float reach, Place start, bool any_hit, uint luck) {
     Hit hit = Hit(NONE, NONE, reach, vec2(0));
     Probe probe = prepare(ray.origin, ray.direction);
-    uint instance = NONE, luck = CUTOUTS ? random_bits() : 0;
+    uint instance = NONE;
     int stack[STACK_SIZE], top = 0, next = scene.root;
     stack[0] = DONE;
 

@@ -13,17 +13,25 @@ const uint MOST_PANES = 64;
 // A path that carries less than this share of its light may be ended by Russian roulette.
 const float ROULETTE_BELOW = 0.25;
 
-// How much light gets along the ray. Thin, smooth glass bends nothing, so shadow rays can cross it.
-vec3 transmittance(Ray ray, float reach, Place start) {
-    vec3 share = vec3(1);
+// How much of a light sample gets to the surface. Thin, smooth glass bends nothing, so shadow rays cross it.
+vec3 transmittance(Surface surface, LightSample light) {
+    Ray ray = leave(surface, light.direction);
+    Place start = surface.place;
+    vec3 share = vec3(1), end = surface.position + min(light.distance, 1e18) * light.direction;
+    uint luck = CUTOUTS ? random_bits() : 0;
     for (uint panes = 0; panes <= MOST_PANES; panes++) {
-        Hit hit = intersect(ray, reach, start, true);
+        // The origin has been moved off its surface, so aim again, or the ray could hit the lamp itself.
+        float reach = FAR;
+        if (light.distance < FAR) {
+            reach = dot(end - ray.origin, light.direction) > 0.0 ? length(end - ray.origin) : 0.0;
+            ray.direction = unit_or(end - ray.origin, light.direction);
+        }
+        Hit hit = intersect(ray, reach, start, true, luck);
         if (hit.triangle == NONE) return share;
         if (!PANES || (scene.materials.at[triangle_at(hit.triangle).material].flags & PANE) == 0) break;
         Surface pane = surface_at(hit, ray.direction);
         share *= bsdf_at(pane, -ray.direction).straight;
         ray = leave(pane, ray.direction);
-        reach -= hit.t + pane.offset / abs(dot(ray.direction, pane.normal));
         start = pane.place;
     }
     return vec3(0);
@@ -31,8 +39,8 @@ vec3 transmittance(Ray ray, float reach, Place start) {
 
 // What absorbs light along a direction from this surface, for a path that came through `absorption`.
 vec3 absorption_towards(Surface surface, vec3 direction, vec3 absorption) {
-    if (!TRANSMISSION || (surface.material.flags & VOLUME) == 0) return absorption;
-    return (dot(direction, surface.normal) < 0.0) == surface.front ? surface.material.absorption : vec3(0);
+    bool crosses = TRANSMISSION && (surface.material.flags & VOLUME) != 0 && dot(direction, surface.normal) < 0.0;
+    return !crosses ? absorption : surface.front ? surface.material.absorption : vec3(0);
 }
 
 vec3 absorb_over(vec3 absorption, float distance) {
@@ -47,9 +55,8 @@ vec3 direct_light(Surface surface, Bsdf bsdf, vec3 absorption) {
         vec4 scattered = evaluate_bsdf(bsdf, light.direction);
         vec3 value = scattered.rgb * light.value * mis_weight(light.density, scattered.w);
         if (max3(value) > 0.0) {
-            float reach = light.distance == FAR ? FAR : light.distance - surface.offset;
             value *= absorb_over(absorption_towards(surface, light.direction, absorption), light.distance);
-            sum += value * transmittance(leave(surface, light.direction), reach, surface.place);
+            sum += value * transmittance(surface, light);
         }
     }
     return sum;
@@ -69,7 +76,7 @@ struct Path {
 // Follows the ray to the next surface, gathers the light there, and turns the ray into the next one.
 // Returns whether there is a next one.
 bool bounce(inout Ray ray) {
-    Hit hit = intersect(ray, FAR, path.start, false);
+    Hit hit = intersect(ray, FAR, path.start, false, CUTOUTS ? random_bits() : 0);
     if (hit.triangle == NONE) {
         vec4 sky = environment(ray.direction);
         if (OUTPUT == OUTPUT_RADIANCE) path.light += path.throughput * sky.rgb * mis_weight(path.bsdf_density, sky.w);

@@ -24,15 +24,6 @@ vec3 unit_or(vec3 v, vec3 fallback) {
     return size > 1e-36 ? normalize(v / size) : fallback;
 }
 
-// A shading normal may send the mirror direction into the surface, which would show as a black rim.
-// This bends it just far enough that the direction grazes the surface instead.
-vec3 keep_reflection_above(vec3 shading_normal, vec3 normal, vec3 towards_eye) {
-    vec3 mirrored = reflect(-towards_eye, shading_normal);
-    float lack = min(0.9 * dot(towards_eye, normal), 0.02) - dot(mirrored, normal);
-    if (lack <= 0.0 && dot(shading_normal, towards_eye) > 0.0) return shading_normal;
-    return unit_or(towards_eye + unit_or(mirrored + max(lack, 0.0) * normal, normal), normal);
-}
-
 void apply_textures(inout PackedMaterial material, vec4 uvs, inout vec3 bump, inout vec3 coat_bump) {
     for (uint i = 0; i < material.texture_count; i++) {
         PackedTexture use = scene.textures.at[material.first_texture + i];
@@ -94,8 +85,8 @@ Surface surface_at(Hit hit, vec3 direction) {
         mat3 frame = mat3(tangent, cross(smoothed, tangent) * (attributes.tangent.w < 0.0 ? -1.0 : 1.0), smoothed);
         // The triangle decides the side, even where the file's normals point the other way.
         if (dot(smoothed, surface.normal) < 0.0) frame = -frame;
-        surface.shading_normal = keep_reflection_above(unit_or(frame * bump, frame[2]), surface.normal, -direction);
-        if (LAYERS) surface.coat_normal = keep_reflection_above(unit_or(frame * coat_bump, frame[2]), surface.normal, -direction);
+        surface.shading_normal = unit_or(frame * bump, frame[2]);
+        if (LAYERS) surface.coat_normal = unit_or(frame * coat_bump, frame[2]);
     }
     return surface;
 }

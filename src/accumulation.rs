@@ -21,7 +21,7 @@ const FORMAT: vk::Format = vk::Format::R32G32B32A32_SFLOAT;
 pub const BINDINGS: &[Binding] =
     &[Binding::STORAGE_IMAGE, Binding::STORAGE_IMAGE, Binding::STORAGE_IMAGE, Binding::STORAGE_BUFFER];
 
-/// Everything that has the picture's size. The two means stay in the `GENERAL` layout for life.
+/// Everything that has the picture's size. To the frame, the two means are always in the `GENERAL` layout.
 pub struct Accumulation {
     pub sets: [DescriptorSet; 2],
     /// RGB is the mean. Alpha is the state of the noise estimate (see `shaders/mean.glsl`).

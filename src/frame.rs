@@ -1,9 +1,11 @@
 //! One frame: every barrier, the dispatch, the swap and the blit, in the order in which they run.
 //!
-//! The mean of all samples so far lives in one of two images, A and B. The *trace* reads it, adds new
-//! samples and writes the result to the other image. Then the two swap roles. The *resolve* turns the
-//! newest mean into displayable colours, the *blit* copies those to the window, and the *panel* is
-//! drawn on top. Two frames in a row, with `|` for a barrier:
+//! A *sample* is one random path of light for one pixel, and the picture is the mean of all samples so
+//! far. It lives in one of two storage images (images that shaders can write), A and B. The *trace*, a
+//! compute shader, reads it, adds new samples and writes the result to the other image. Then the two
+//! swap roles. The *resolve*, another compute shader, turns the newest mean into displayable colours.
+//! The *blit* copies those to the window's swapchain image, and the *panel* of controls is drawn on
+//! top. Two frames in a row, with `|` for a barrier:
 //!
 //! ```text
 //!              trace  | resolve | blit  | panel |      trace  | resolve | blit  | panel |
@@ -14,7 +16,8 @@
 //! ```
 //!
 //! A GPU starts commands in order, but lets them overlap and finish in any order, even across submits.
-//! So wherever two neighbours in a row above include a WRITE, something must stand between them:
+//! So wherever two neighbours in a row above include a WRITE, something must stand between them: a
+//! barrier in one of the numbered steps below, or one of the two semaphores, `acquired` and `drawn`.
 //!
 //! | Hazard            | On        | Earlier          | Later             | Closed by                  |
 //! |-------------------|-----------|------------------|-------------------|----------------------------|
@@ -29,7 +32,8 @@
 //! Read each barrier as a sentence: "`src_stage` of all earlier commands must finish, and its
 //! `src_access` writes be flushed (made *available*), before `dst_stage` of any later command starts,
 //! whose `dst_access` then sees them (they are made *visible*)". Stages give order; accesses handle
-//! caches. A read leaves nothing to flush, so after a read the stages alone are enough.
+//! caches. A read leaves nothing to flush, so after a read the stages alone are enough, unless the
+//! image also changes its layout (see step 6).
 //!
 //! `meanlight explain` prints these calls as recorded, and `meanlight lab` breaks them one by one.
 
@@ -116,12 +120,11 @@ impl Frame {
     ) -> Result<Outcome> {
         // SAFETY: the caller keeps the objects alive, and the steps below keep their uses in order.
         unsafe {
-            self.wait()?;
+            self.wait()?; // 1
 
-            // 2. Acquire. This returns at once with the index of an image that the screen may still be
-            // reading; the semaphore is signalled when it has finished. "Suboptimal" did acquire an
-            // image, so the frame goes on. The errors did not, and signal nothing: leave before any
-            // state has changed.
+            // 2. Acquire. The answer is the index of an image that the screen may still be reading; the
+            // semaphore is signalled when it has finished. "Suboptimal" did acquire an image, so the frame
+            // goes on. The errors did not, and signal nothing: leave before any state has changed.
             let acquired = *self.acquired[self.slot];
             let answer =
                 self.vk.swapchain.acquire_next_image(*swapchain.raw, ACQUIRE_TIMEOUT_NS, acquired, vk::Fence::null());
@@ -135,22 +138,26 @@ impl Frame {
                 other => other?,
             };
             let target = &swapchain.images[index as usize];
+            // Should a call below fail, this still waits for the semaphore, as Vulkan demands.
+            let signal_on_its_way = self.acquired[self.slot].pending_signal();
 
             let cmd = self.begin()?;
-            self.trace(cmd, accumulation, trace);
+            self.trace(cmd, accumulation, trace); // 3 to 5
             if resolve.needed {
-                self.resolve(cmd, accumulation, resolve);
+                self.resolve(cmd, accumulation, resolve); // 6 to 8
             }
-            self.blit(cmd, accumulation, resolve, target.raw, swapchain.extent);
-            self.panel(cmd, target, swapchain.extent, panel)?;
+            self.blit(cmd, accumulation, resolve, target.raw, swapchain.extent); // 9, 10
+            self.panel(cmd, target, swapchain.extent, panel)?; // 11 to 13
 
-            // 14. Submit. Only the blit has to wait for the screen, so the trace can start without it.
-            // `drawn` belongs to the image, not to the frame in flight. No fence covers a present, so the
-            // only proof that a present has finished with its semaphore is acquiring that image again.
+            // 14. Submit. The wait for the screen begins at the BLIT stage, so the trace can run meanwhile.
+            // `drawn` belongs to the image, not to the frame in flight. The frame's fence does not cover
+            // the present, so the only proof that a present has finished with its semaphore is acquiring
+            // that image again, and waiting for that acquire as this submit does.
             let wait = vk::SemaphoreSubmitInfo::default().semaphore(acquired).stage_mask(Stage::BLIT);
             let signal =
                 vk::SemaphoreSubmitInfo::default().semaphore(*target.drawn).stage_mask(Stage::COLOR_ATTACHMENT_OUTPUT);
             self.submit(cmd, &[wait], &[signal])?;
+            signal_on_its_way.was_waited_for();
 
             // 15. Present. Whatever it answers, the samples are in the mean by now.
             let (drawn, swapchains, indices) = ([*target.drawn], [*swapchain.raw], [index]);
@@ -189,7 +196,7 @@ impl Frame {
     }
 
     /// 1\. Wait for the frame before last, whose command buffer and semaphore are about to be reused.
-    /// The last frame keeps running meanwhile. This is the only place where the CPU waits for the GPU.
+    /// The last frame keeps running meanwhile. The CPU waits only here and, for the screen, in step 2.
     unsafe fn wait(&mut self) -> Result<()> {
         // SAFETY: the fence is ours.
         unsafe { self.vk.device.wait_for_fences(&[*self.commands[self.slot].fence], true, FENCE_TIMEOUT_NS) }?;
@@ -217,7 +224,7 @@ impl Frame {
                 let means = [
                     // The trace wrote this image. The resolve and the next trace read it, and without the
                     // barrier could see old or half-written pixels. WRITE is for whoever writes it next:
-                    // the next tile, or the trace after next.
+                    // the next tile, or the trace after next. The same layout twice means no change.
                     vk::ImageMemoryBarrier2 {
                         image: *accumulation.other_image().raw,
                         src_stage_mask: Stage::COMPUTE_SHADER,
@@ -231,7 +238,8 @@ impl Frame {
                     },
                     // The trace read this image, as did the last resolve. The next trace overwrites it,
                     // and must not start while they still read. That takes order, but no access masks.
-                    // (Stages order commands, not images, so the entry above gives this order as well.)
+                    // (Strictly this entry is redundant: stages order commands, not images, so the one above
+                    // gives the same order. Older validation layers do not see that.)
                     vk::ImageMemoryBarrier2 {
                         image: *accumulation.newest_image().raw,
                         src_stage_mask: Stage::COMPUTE_SHADER,
@@ -244,8 +252,8 @@ impl Frame {
                         ..Default::default()
                     },
                 ];
-                // The trace also counts the samples it rejects. The next trace adds to that count, and
-                // the CPU reads it: a fence says that work is done, but makes nothing visible to the host.
+                // The trace also counts samples that came out as NaN. The next trace adds to the count, and
+                // the CPU (the "host") reads it: a fence says that work is done, but makes nothing visible.
                 let count = [vk::BufferMemoryBarrier2 {
                     buffer: *accumulation.rejected.raw,
                     src_stage_mask: Stage::COMPUTE_SHADER,
@@ -318,8 +326,9 @@ impl Frame {
                     subresource_range: WHOLE_IMAGE,
                     ..Default::default()
                 },
-                // The resolve read the mean, which the trace after next overwrites. Step 4 of the next
-                // frame orders that too, but validation layer 1.3.239 forgets it across a present.
+                // The resolve read the mean, which the trace after next overwrites. This entry too is
+                // redundant by the specification, since step 4 of the next frame gives that order. But
+                // validation layer 1.3.239 forgets it across a present.
                 vk::ImageMemoryBarrier2 {
                     image: *accumulation.newest_image().raw,
                     src_stage_mask: Stage::COMPUTE_SHADER,
@@ -405,7 +414,8 @@ impl Frame {
             }];
             device.cmd_pipeline_barrier2(cmd, &vk::DependencyInfo::default().image_memory_barriers(&attachment));
 
-            // 12. Panel. LOAD keeps the picture under it. A hidden panel simply draws nothing.
+            // 12. Panel. This is dynamic rendering: no render pass object, and so no implicit barriers or
+            // changes of layout. LOAD keeps the picture. A hidden panel simply draws nothing.
             step(vk, cmd, c"panel");
             let colour = [vk::RenderingAttachmentInfo::default()
                 .image_view(*target.view)

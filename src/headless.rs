@@ -10,6 +10,8 @@ use serde::Serialize;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+const CHECKPOINT_ENDING: &str = "checkpoint.exr";
+
 /// What `--json` prints.
 #[derive(Debug, Serialize)]
 pub struct Report {
@@ -47,13 +49,17 @@ impl Report {
 pub fn render(
     renderer: &mut Renderer,
     path: &Path,
+    resumed_from: Option<&Path>,
     checkpoint_interval: Duration,
     interrupted: &dyn Fn() -> bool,
 ) -> Result<Option<Report>> {
     let start = Instant::now();
     let resumable = Format::of(path)? == Format::Exr && renderer.settings().look.view == View::Mean;
+    // A render that goes on from its own checkpoint carries on with that file.
+    let own = resumed_from.filter(|file| !resumable && *file == path.with_extension(CHECKPOINT_ENDING));
+    let written = own.map(|file| (file.to_owned(), renderer.progress().samples));
     let mut checkpoint =
-        Checkpoint { output: path, beside: !resumable, written: None, interval: checkpoint_interval, last: start };
+        Checkpoint { output: path, beside: !resumable, written, interval: checkpoint_interval, last: start };
     let result = trace(renderer, &mut checkpoint, interrupted)
         .and_then(|finished| save(renderer, &mut checkpoint, finished, start));
     if let Some((file, samples)) = &checkpoint.written {
@@ -142,7 +148,7 @@ impl Checkpoint<'_> {
     /// A failure is no reason to stop: the disk may have room again by the end.
     fn write(&mut self, bytes: &[u8], samples: u32) {
         let written = match &self.written {
-            None if self.beside => output::write_new(&self.output.with_extension("checkpoint.exr"), bytes),
+            None if self.beside => output::write_new(&self.output.with_extension(CHECKPOINT_ENDING), bytes),
             None => output::write(self.output, bytes).map(|()| self.output.to_owned()),
             Some((file, _)) => output::write(file, bytes).map(|()| file.clone()),
         };

@@ -17,6 +17,8 @@ pub const TRIANGLES: u64 = 50_000_000;
 pub const INSTANCES: u64 = 4_000_000;
 /// Levels of nodes within nodes.
 pub const NESTING: u64 = 4096;
+/// Morph targets of one mesh.
+pub const MORPH_TARGETS: u64 = 4096;
 /// Images that a model's materials use.
 pub const TEXTURES: u64 = 16_384;
 /// Texels along one side of a texture.
@@ -33,5 +35,18 @@ pub const JSON_BYTES: u64 = 1 << 30;
 /// Refuses a count that is past its limit.
 pub fn check(what: &str, count: u64, limit: u64) -> Result<()> {
     ensure!(count <= limit, "it has {} {what} or more, and the limit is {}", grouped(count), grouped(limit));
+    Ok(())
+}
+
+/// Refuses work for which the system would not even promise the memory. Running out later would abort.
+pub fn check_memory(what: &str, bytes: u64) -> Result<()> {
+    let mut trial = Vec::<u8>::new();
+    let promised = trial.try_reserve_exact(bytes.try_into().unwrap_or(usize::MAX)).is_ok();
+    std::hint::black_box(&trial);
+    ensure!(
+        promised,
+        "{what} would take about {} MB of memory, which is more than there is",
+        grouped(bytes / 1_000_000)
+    );
     Ok(())
 }

@@ -20,6 +20,8 @@ use std::time::Duration;
 const FAILURE: u8 = 1;
 const USAGE: u8 = 2;
 const VALIDATION_MESSAGES: u8 = 3;
+/// `timeout` signals its child and then its whole group. Signals this close together count as one.
+const ECHO: Duration = Duration::from_millis(20);
 const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(60);
 
 fn main() -> ExitCode {
@@ -90,7 +92,9 @@ fn render(arguments: &RenderArgs, log: &Arc<ValidationLog>) -> Result<u8> {
     }
     signals.defer_the_first();
     let report =
-        headless::render(&mut renderer, &arguments.output, CHECKPOINT_INTERVAL, &|| signals.received().is_some())?;
+        headless::render(&mut renderer, &arguments.output, arguments.resume.as_deref(), CHECKPOINT_INTERVAL, &|| {
+            signals.received().is_some()
+        })?;
     if let Some(report) = report.filter(|_| arguments.json) {
         writeln!(io::stdout(), "{}", serde_json::to_string(&report)?)?;
     }
@@ -108,9 +112,7 @@ impl Signals {
     fn catch() -> Result<Self> {
         let signals = Self { fatal: Arc::new(true.into()), ..Self::default() };
         for signal in [SIGINT, SIGTERM] {
-            // They act in this order, so the first signal arms the exit only for the second.
             flag::register_conditional_shutdown(signal, 128 + signal, signals.fatal.clone())?;
-            flag::register(signal, signals.fatal.clone())?;
             flag::register_usize(signal, signals.received.clone(), signal as usize)?;
         }
         Ok(signals)
@@ -118,6 +120,14 @@ impl Signals {
 
     fn defer_the_first(&self) {
         self.fatal.store(false, Ordering::SeqCst);
+        let (fatal, received) = (self.fatal.clone(), self.received.clone());
+        std::thread::spawn(move || {
+            while received.load(Ordering::SeqCst) == 0 {
+                std::thread::sleep(ECHO);
+            }
+            std::thread::sleep(ECHO);
+            fatal.store(true, Ordering::SeqCst);
+        });
     }
 
     fn received(&self) -> Option<u8> {

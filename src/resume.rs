@@ -39,8 +39,13 @@ impl Header {
     pub fn of(renderer: &mut Renderer) -> Result<Self> {
         let shown = renderer.progress_shown();
         let spp = match renderer.settings().schedule.spp {
-            Spp::Fixed(spp) => spp,
-            Spp::Auto => shown.even_spp(),
+            Spp::Fixed(spp)
+                if shown.samples / spp == shown.frames && (shown.even_spp() == spp || !shown.between_frames()) =>
+            {
+                spp
+            }
+            // The count has varied, as it can in the window. This is the one that "Copy command" gives.
+            _ => shown.even_spp(),
         };
         Ok(Self {
             samples: shown.samples,
@@ -136,6 +141,7 @@ fn decode(bytes: &[u8], settings: &Settings) -> Result<Saved> {
     let image = reader
         .first_valid_layer()
         .all_attributes()
+        .non_parallel()
         .from_buffered(Cursor::new(bytes))
         .context("its pixels are damaged")?;
     let values = image.layer_data.channel_data.pixels;

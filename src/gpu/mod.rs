@@ -21,7 +21,7 @@ pub use commands::{Commands, FENCE_TIMEOUT_NS};
 pub use device::{Calls, Gpu};
 pub use instance::{Instance, NO_LAYER};
 pub use memory::{Buffer, COLOR_LAYER, Image, TexelBuffer, WHOLE_IMAGE};
-pub use owned::Owned;
+pub use owned::{Owned, PendingSignal};
 pub use pipeline::{Binding, DescriptorSet, Pipeline, Resource};
 pub use surface::Surface;
 pub use swapchain::{Swapchain, SwapchainImage};

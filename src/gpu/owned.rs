@@ -61,6 +61,39 @@ impl Owned<vk::Semaphore> {
         // SAFETY: a default create info is valid.
         Self::new(gpu, name, unsafe { gpu.vk.device.create_semaphore(&Default::default(), None) })
     }
+
+    /// For a semaphore that an acquire is going to signal. It may be neither reused nor destroyed
+    /// until something has waited for it, so the result does that unless it is told that a submit has.
+    pub fn pending_signal(&self) -> PendingSignal {
+        PendingSignal { semaphore: Some(self.handle), gpu: self.gpu.clone() }
+    }
+}
+
+pub struct PendingSignal {
+    semaphore: Option<vk::Semaphore>,
+    gpu: Arc<Gpu>,
+}
+
+impl PendingSignal {
+    pub fn was_waited_for(mut self) {
+        self.semaphore = None;
+    }
+}
+
+impl Drop for PendingSignal {
+    fn drop(&mut self) {
+        let Some(semaphore) = self.semaphore else { return };
+        let waits =
+            [vk::SemaphoreSubmitInfo::default().semaphore(semaphore).stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS)];
+        // SAFETY: a submit with no commands. An error is already on its way to the user.
+        let _ = unsafe {
+            self.gpu.vk.device.queue_submit2(
+                self.gpu.queue,
+                &[vk::SubmitInfo2::default().wait_semaphore_infos(&waits)],
+                vk::Fence::null(),
+            )
+        };
+    }
 }
 
 impl<H: Destroy> Deref for Owned<H> {

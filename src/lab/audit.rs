@@ -11,7 +11,14 @@ use crate::viewer::NoDisplay;
 use anyhow::{Result, ensure};
 
 /// Silence from the layer proves nothing, so what draws none needs a reason from the specification.
-const EXPLAINED_SILENCE: [(&str, Option<usize>, &str); 3] = [
+/// Each is for one entry of a barrier or, with `None`, for its source.
+const EXPLAINED_SILENCE: [(&str, Option<usize>, &str); 4] = [
+    (
+        "barrier before present",
+        None,
+        "the panel's writes, its store operation included, happen in COLOR_ATTACHMENT_OUTPUT, and a change of \
+         layout must come after them. Layer 1.3.239 does not see it; 1.4.341 does",
+    ),
     (
         "barrier after resolve",
         Some(1),
@@ -59,20 +66,35 @@ fn drop_each(stage: &mut Stage) -> Result<Verdict> {
     let mut verdict = Verdict { text: String::new(), code: 0 };
     for event in stage.record(|stage| stage.frames(1))? {
         let Call::Barrier(dependencies) = event.call else { continue };
-        let entries = (0..dependencies.len()).filter(|_| dependencies.len() > 1).map(Some);
-        for entry in [None].into_iter().chain(entries) {
-            let messages = run(stage, Fault::DropFound(event.step.clone(), entry))?;
-            let reason = EXPLAINED_SILENCE.iter().find(|known| (known.0, known.1) == (event.step.as_str(), entry));
-            let result = match (messages.first(), reason) {
+        let step: &'static str = event.step.leak();
+        let reason =
+            |entry| EXPLAINED_SILENCE.iter().find(|known| (known.0, known.1) == (step, entry)).map(|known| known.2);
+        let mut trials = vec![(format!("without {step}"), Fault::DropBarrier(step), None)];
+        // Dropping a change of layout draws an objection whatever the masks are, so they are tried alone too.
+        if dependencies.iter().any(|one| one.layouts.is_some_and(|[old, new]| old != new)) {
+            trials.push((
+                format!("without {step}, only its source"),
+                Fault::AlterBarrier(step, Fault::wait_for_nothing),
+                reason(None),
+            ));
+        }
+        for (entry, dependency) in dependencies.iter().enumerate().filter(|_| dependencies.len() > 1) {
+            trials.push((
+                format!("without {step}, only \"{}\"", dependency.object),
+                Fault::DropEntry(step, entry),
+                reason(Some(entry)),
+            ));
+        }
+        for (name, fault, reason) in trials {
+            let result = match (run(stage, fault)?.first(), reason) {
                 (Some(message), _) => format!("objection, {}", message.id),
-                (None, Some((.., reason))) => format!("silence, explained: {reason}"),
+                (None, Some(reason)) => format!("silence, explained: {reason}"),
                 (None, None) => {
                     verdict.code = 1;
                     "SILENCE, with no known reason".into()
                 }
             };
-            let part = entry.map(|entry| format!(", only \"{}\"", dependencies[entry].object)).unwrap_or_default();
-            verdict.text += &format!("without {}{part}: {result}\n", event.step);
+            verdict.text += &format!("{name}: {result}\n");
         }
     }
     Ok(verdict)

@@ -17,8 +17,9 @@ pub enum Fault {
     #[default]
     None,
     DropBarrier(&'static str),
-    /// Drops one image or buffer of a barrier, by its position, or with `None` the whole call.
-    DropFound(String, Option<usize>),
+    /// Drops one image or buffer of a barrier, by its position.
+    DropEntry(&'static str, usize),
+    /// Changes every entry of a barrier. A buffer's entry gets the same masks.
     AlterBarrier(&'static str, fn(&mut vk::ImageMemoryBarrier2)),
     WaitForImageAt(vk::PipelineStageFlags2),
     SemaphoreForEachFrame,
@@ -29,6 +30,13 @@ pub enum Fault {
     WriteOneImage,
     /// The sample counters run on through a restart.
     NoRestart,
+}
+
+impl Fault {
+    /// Keeps a barrier's change of layout, and takes away its source.
+    pub fn wait_for_nothing(barrier: &mut vk::ImageMemoryBarrier2) {
+        (barrier.src_stage_mask, barrier.src_access_mask) = (vk::PipelineStageFlags2::NONE, vk::AccessFlags2::NONE);
+    }
 }
 
 struct State {
@@ -307,12 +315,12 @@ hook! {
         let described = describe(state, &images, &buffers);
         match &state.fault {
             Fault::DropBarrier(step) if *step == state.step => (images, buffers) = (vec![], vec![]),
-            Fault::DropFound(step, entry) if *step == state.step => match *entry {
-                None => (images, buffers) = (vec![], vec![]),
-                Some(entry) if entry < images.len() => _ = images.remove(entry),
-                Some(entry) => _ = buffers.remove(entry - images.len()),
-            },
-            Fault::AlterBarrier(step, alter) if *step == state.step => images.iter_mut().for_each(alter),
+            Fault::DropEntry(step, entry) if *step == state.step && *entry < images.len() => _ = images.remove(*entry),
+            Fault::DropEntry(step, entry) if *step == state.step => _ = buffers.remove(entry - images.len()),
+            Fault::AlterBarrier(step, alter) if *step == state.step => {
+                images.iter_mut().for_each(alter);
+                buffers.iter_mut().for_each(|buffer| alter_buffer(buffer, *alter));
+            }
             // These two are about which image is used. The barriers follow, so that they stay right.
             Fault::NoSwap | Fault::WriteOneImage if state.exchanged => images.iter_mut().for_each(|one| one.image = state.mirror(one.image)),
             _ => {}
@@ -367,6 +375,20 @@ hook! {
         state.log_change(right, Some(made));
         (state.gpu.vk.swapchain.fp().queue_present_khr)(queue, state.choose(&*info, &(*info).wait_semaphores(&semaphores[1..])))
     }
+}
+
+fn alter_buffer(buffer: &mut vk::BufferMemoryBarrier2, alter: fn(&mut vk::ImageMemoryBarrier2)) {
+    let vk::BufferMemoryBarrier2 { src_stage_mask, src_access_mask, dst_stage_mask, dst_access_mask, .. } = *buffer;
+    let mut masks = vk::ImageMemoryBarrier2 {
+        src_stage_mask,
+        src_access_mask,
+        dst_stage_mask,
+        dst_access_mask,
+        ..Default::default()
+    };
+    alter(&mut masks);
+    (buffer.src_stage_mask, buffer.src_access_mask) = (masks.src_stage_mask, masks.src_access_mask);
+    (buffer.dst_stage_mask, buffer.dst_access_mask) = (masks.dst_stage_mask, masks.dst_access_mask);
 }
 
 fn describe(state: &State, images: &[vk::ImageMemoryBarrier2], buffers: &[vk::BufferMemoryBarrier2]) -> Call {

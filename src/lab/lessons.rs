@@ -3,7 +3,7 @@
 use super::intercept::Fault;
 use super::measure::Quantity;
 use crate::shaders::{self, FrameShaders, Patched};
-use ash::vk::{self, AccessFlags2 as Access, PipelineStageFlags2 as Stage};
+use ash::vk::{AccessFlags2 as Access, PipelineStageFlags2 as Stage};
 
 pub struct Lesson {
     pub name: &'static str,
@@ -59,10 +59,6 @@ const fn measured(quantity: Quantity, frames: u32, limit: f64) -> Proof {
 }
 
 /// Removing such a barrier outright would also leave the image in the wrong layout: another lesson.
-fn wait_for_nothing(barrier: &mut vk::ImageMemoryBarrier2) {
-    (barrier.src_stage_mask, barrier.src_access_mask) = (Stage::NONE, Access::NONE);
-}
-
 const ONLY_LAYOUT: &str = "The barrier keeps its change of layout, but waits for nothing.";
 
 pub static LESSONS: &[Lesson] = &[
@@ -83,7 +79,7 @@ pub static LESSONS: &[Lesson] = &[
         rule: "A write must wait for earlier reads, those of the frame before included.",
         change: ONLY_LAYOUT,
         fix: "Name BLIT as the source stage. A read needs no source access.",
-        fault: Fault::AlterBarrier("barrier before resolve", wait_for_nothing),
+        fault: Fault::AlterBarrier("barrier before resolve", Fault::wait_for_nothing),
         proof: Proof::Layer { ids: HAZARD, needs: WINDOW },
         line: "c\"barrier before resolve\"",
         ..LESSON
@@ -94,17 +90,17 @@ pub static LESSONS: &[Lesson] = &[
         rule: "A blit is no more ordered after a dispatch than another dispatch is.",
         change: ONLY_LAYOUT,
         fix: "COMPUTE_SHADER and SHADER_STORAGE_WRITE to BLIT and TRANSFER_READ.",
-        fault: Fault::AlterBarrier("barrier after resolve", wait_for_nothing),
+        fault: Fault::AlterBarrier("barrier after resolve", Fault::wait_for_nothing),
         line: "c\"barrier after resolve\"",
         ..LESSON
     },
     Lesson {
         name: "no-barrier-before-panel",
         summary: "the panel does not wait for the blit",
-        rule: "Two writes to one image need a barrier between them, or the earlier may land last. Beginning a render pass is not a barrier.",
+        rule: "Two writes to one image need a barrier between them, or the earlier may land last. Beginning dynamic rendering is not a barrier.",
         change: ONLY_LAYOUT,
         fix: "BLIT and TRANSFER_WRITE to COLOR_ATTACHMENT_OUTPUT and the attachment's read and write.",
-        fault: Fault::AlterBarrier("barrier before panel", wait_for_nothing),
+        fault: Fault::AlterBarrier("barrier before panel", Fault::wait_for_nothing),
         proof: Proof::Layer { ids: HAZARD, needs: WINDOW },
         line: "c\"barrier before panel\"",
         ..LESSON
@@ -112,8 +108,8 @@ pub static LESSONS: &[Lesson] = &[
     Lesson {
         name: "wrong-stage",
         summary: "a barrier that waits for a stage in which nothing ran",
-        rule: "A barrier covers only the stages that it names. Compute shaders are not part of the graphics pipeline.",
-        change: "The barrier after the trace names FRAGMENT_SHADER as the images' source stage.",
+        rule: "A barrier waits for the stage that it names and for earlier stages of the same pipeline. Compute shaders are not part of the graphics pipeline.",
+        change: "The barrier after the trace names FRAGMENT_SHADER as its source stage.",
         fix: "Name the stage that did the writing: COMPUTE_SHADER.",
         fault: Fault::AlterBarrier("barrier after trace", |barrier| barrier.src_stage_mask = Stage::FRAGMENT_SHADER),
         line: "c\"barrier after trace\"",
@@ -122,8 +118,8 @@ pub static LESSONS: &[Lesson] = &[
     Lesson {
         name: "no-access-mask",
         summary: "the right order, but the write stays in a cache",
-        rule: "Stages give order. Only access masks make a write available, and visible to its reader.",
-        change: "The barrier after the trace keeps its stages, and has no access masks for the images.",
+        rule: "Stages give order. In a barrier, only the access masks make a write available, and visible to its reader.",
+        change: "The barrier after the trace keeps its stages, and has no access masks.",
         fix: "Name the write as the source access, and the read as the destination access.",
         fault: Fault::AlterBarrier("barrier after trace", |barrier| {
             (barrier.src_access_mask, barrier.dst_access_mask) = (Access::NONE, Access::NONE);
@@ -167,7 +163,7 @@ pub static LESSONS: &[Lesson] = &[
     Lesson {
         name: "semaphore-per-frame",
         summary: "a present semaphore for each frame in flight, not each image",
-        rule: "The frame's fence covers its submit but not its present. Only acquiring the same image again shows that the present has finished with its semaphore.",
+        rule: "The frame's fence covers its submit but not its present. Only acquiring the same image again, and waiting for that acquire, shows that the present has finished with its semaphore.",
         change: "The semaphore between submit and present is chosen by the frame in flight.",
         fix: "Keep one such semaphore for each swapchain image, and choose it by the acquired index.",
         fault: Fault::SemaphoreForEachFrame,
@@ -181,7 +177,7 @@ pub static LESSONS: &[Lesson] = &[
     Lesson {
         name: "no-fence-wait",
         summary: "a command buffer is recorded while the GPU may still run it",
-        rule: "A submitted command buffer is pending until the host has seen it finish, and must not be touched before.",
+        rule: "A command buffer must not be touched while it is pending, and the host cannot know that it no longer is without waiting.",
         change: "The wait for the frame's fence is dropped.",
         fix: "Wait for the fence of this frame in flight before beginning its command buffer.",
         fault: Fault::SkipFenceWait,

@@ -25,7 +25,7 @@ pub struct Reading {
 }
 
 /// The linear values around a pixel, row by row. Outside the picture they are zero.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Magnified {
     pub centre: [i32; 2],
     pub pixels: [[Vec3; MAGNIFIER_SIDE]; MAGNIFIER_SIDE],

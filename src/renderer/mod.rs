@@ -54,7 +54,8 @@ pub struct Renderer {
     /// While paused, the frame count at which to stand still.
     paused_at: Option<u32>,
     /// The last question to the magnifier, and what it was asked about.
-    magnifying: Option<([i32; 2], Held, Series)>,
+    magnifying: Option<([i32; 2], Held, bool)>,
+    side_drew_last: bool,
     gpu: Arc<Gpu>,
 }
 
@@ -73,6 +74,7 @@ impl Renderer {
             draft: None,
             paused_at: None,
             magnifying: None,
+            side_drew_last: false,
             gpu: gpu.clone(),
         };
         renderer.restart();
@@ -146,8 +148,7 @@ impl Renderer {
     /// Says whether the picture is changing all the time. A device that cannot keep up then traces a
     /// smaller one, and restarts at full size when it comes to rest.
     pub fn set_moving(&mut self, moving: bool) {
-        let [width, height] = self.settings.integral.size.map(f64::from);
-        let shortfall = width * height / self.main.pacer.budget() as f64;
+        let fitting = |divisor: u32| self.main.fitting(self.settings.integral.size.map(|side| side.div_ceil(divisor)));
         let spp = match self.settings.schedule.spp {
             Spp::Auto => 1,
             Spp::Fixed(spp) => spp.min(self.main.samples_a_pass(&self.tracer)),
@@ -156,7 +157,7 @@ impl Renderer {
             _ if !moving => None,
             // Keep a draft that is filling in; each restart picks its size anew.
             Some(divisor) if self.main.progress.samples > 0 => Some(divisor),
-            _ => (shortfall * f64::from(spp) > 1.0).then(|| (shortfall.sqrt().ceil() as u32).clamp(1, 32)),
+            _ => (fitting(1) < spp.into()).then(|| (1..32).find(|&divisor| fitting(divisor) >= 1.0).unwrap_or(32)),
         };
         if draft != self.draft {
             self.draft = draft;
@@ -218,7 +219,7 @@ impl Renderer {
 
     /// Whether another frame would change anything.
     pub fn is_busy(&self) -> bool {
-        self.main_goal().is_some() || self.meter.is_busy() || self.side_is_behind()
+        self.main_goal().is_some() || self.meter.is_busy() || self.view_is_behind()
     }
 
     fn main_goal(&self) -> Option<Goal> {
@@ -235,7 +236,7 @@ impl Renderer {
             frames = progress.frames + 1;
         }
         let checkpoint = if stops_on_noise { next_checkpoint(progress.samples) } else { limits::SAMPLES };
-        let fitting = (self.main.pacer.budget() / self.main.pixels()).clamp(1, 4096) as u32;
+        let fitting = (self.main.fitting(self.traced_size()) as u32).clamp(1, 4096);
         let (samples_a_frame, samples) = match self.settings.schedule.spp {
             Spp::Fixed(spp) if !self.is_draft() => (spp, limits::SAMPLES),
             _ => (fitting, checkpoint.min(limits::SAMPLES)),
@@ -266,6 +267,10 @@ impl Renderer {
     pub fn draw(&mut self, swapchain: &Swapchain, panel: Panel) -> Result<Outcome> {
         self.meter.collect(false)?;
         self.aim_side()?;
+        // Each run has its own fences, so neither knows when the other is done with the panel's buffers.
+        if std::mem::replace(&mut self.side_drew_last, self.side.is_on_view()) != self.side.is_on_view() {
+            self.gpu.wait_idle()?;
+        }
         if !self.side.is_on_view() {
             self.advance_side()?;
             return self.submit_main(Some((swapchain, panel)));
@@ -314,7 +319,7 @@ impl Renderer {
     /// The pixels on view around a position of the picture, as of a frame or two ago.
     pub fn magnify(&mut self, centre: [i32; 2]) -> Result<Option<&Magnified>> {
         let run = self.side.on_view().unwrap_or(&self.main);
-        let question = Some((centre, run.held, run.series));
+        let question = Some((centre, run.held, self.side.is_on_view()));
         if question != self.magnifying && run.held.samples > 0 && !self.is_draft() {
             self.meter.ask(run, Question::Magnify(centre))?;
             self.magnifying = question;

@@ -6,6 +6,8 @@ use std::collections::VecDeque;
 
 /// A submit over the slowest part of the picture may take this many times the target.
 const WORST_CASE: f64 = 2.5;
+/// And this many, when the camera has just turned to the dearest view seen.
+const AFTER_A_TURN: f64 = 10.0;
 
 pub struct Pacer {
     /// The seconds that a submit should take.
@@ -17,6 +19,9 @@ pub struct Pacer {
     /// The latest laps, just enough of them to cover the picture once.
     laps: VecDeque<Lap>,
     laps_to_skip: usize,
+    /// The seconds for a path in the dearest view so far, and in the latest.
+    dearest: f64,
+    latest: f64,
 }
 
 impl Pacer {
@@ -27,7 +32,16 @@ impl Pacer {
             PhysicalDeviceType::CPU => 1 << 13,
             _ => 1 << 17,
         };
-        Self { target: 0.03, fixed: None, first_budget, budget: first_budget, laps: VecDeque::new(), laps_to_skip: 1 }
+        Self {
+            target: 0.03,
+            fixed: None,
+            first_budget,
+            budget: first_budget,
+            laps: VecDeque::new(),
+            dearest: 0.0,
+            latest: 0.0,
+            laps_to_skip: 1,
+        }
     }
 
     /// The paths that the next submit may trace.
@@ -40,7 +54,7 @@ impl Pacer {
     pub fn forget(&mut self) {
         self.budget = self.first_budget;
         self.laps.clear();
-        self.laps_to_skip = 3;
+        (self.laps_to_skip, self.dearest, self.latest) = (3, 0.0, 0.0);
     }
 
     /// Takes in a finished submit. `whole` is the number of paths that cover the picture once.
@@ -61,7 +75,10 @@ impl Pacer {
 
         let mean_cost = self.laps.iter().map(|lap| lap.seconds).sum::<f64>() / work as f64;
         let worst_cost = self.laps.iter().map(|lap| lap.seconds / lap.work as f64).fold(0.0, f64::max);
-        let fitting = (self.target / mean_cost.max(worst_cost / WORST_CASE)) as u64;
+        // The camera may turn from empty sky back to the scene at any time. One slow lap may be a hiccup.
+        (self.dearest, self.latest) =
+            (self.dearest.max(self.latest.min(lap.seconds / lap.work as f64)), lap.seconds / lap.work as f64);
+        let fitting = (self.target / mean_cost.max(worst_cost / WORST_CASE).max(self.dearest / AFTER_A_TURN)) as u64;
         // Until the whole picture has been seen, the cheap part so far may have been just its sky.
         let cautious = if work < whole { (whole / 32).max(self.first_budget) } else { u64::MAX };
         self.budget = fitting.min(cautious).min(8 * self.budget).max(self.first_budget / 32);
@@ -91,6 +108,15 @@ mod tests {
             let last = *submits(1 << 20, |_| cost).last().unwrap();
             assert!((0.028..0.032).contains(&last), "{last}");
         }
+    }
+
+    #[test]
+    fn looking_away_and_back_does_not_lead_to_a_long_submit() {
+        let mut pacer = Pacer::new(&Adapter::default());
+        for cost in [[1e-7; 20], [1e-10; 20]].concat() {
+            pacer.observe(Lap { work: pacer.budget(), seconds: pacer.budget() as f64 * cost }, 1000);
+        }
+        assert!(pacer.budget() as f64 * 1e-7 < 0.31);
     }
 
     #[test]

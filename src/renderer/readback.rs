@@ -149,7 +149,7 @@ impl Renderer {
     fn settle_view(&mut self) -> Result<()> {
         self.expect_a_picture()?;
         self.aim_side()?;
-        while self.side_is_behind() {
+        while self.view_is_behind() {
             self.advance_side()?;
         }
         Ok(())

@@ -7,7 +7,7 @@ use crate::accumulation::Accumulation;
 use crate::frame::{Frame, Outcome, Panel, Resolve, Trace};
 use crate::gpu::{Gpu, Image, Lap, Swapchain};
 use crate::settings::Integral;
-use crate::shaders::{Output, ResolveConstants, TraceConstants};
+use crate::shaders::{GROUP, Output, ResolveConstants, TraceConstants, groups_covering};
 use anyhow::Result;
 use ash::vk;
 use std::sync::Arc;
@@ -25,6 +25,8 @@ pub struct Held {
     pub size: [u32; 2],
     pub samples: u32,
     pub output: Output,
+    /// Tells this picture from an earlier one with the same figures.
+    restarts: u64,
 }
 
 /// Where a submit's picture goes.
@@ -48,6 +50,7 @@ pub struct Run {
     /// How the display image was made, if it shows the newest mean.
     resolved: Option<(vk::Pipeline, ResolveConstants)>,
     base: TraceConstants,
+    restarts: u64,
     software: bool,
 }
 
@@ -59,11 +62,12 @@ impl Run {
             pacer: Pacer::new(&gpu.adapter),
             series: Series::default(),
             progress: Progress::default(),
-            held: Held { size, samples: 0, output: Output::Radiance },
+            held: Held { size, samples: 0, output: Output::Radiance, restarts: 0 },
             total: Lap::default(),
             latest: Lap::default(),
             resolved: None,
             base: TraceConstants::default(),
+            restarts: 0,
             software: gpu.adapter.is_software(),
         })
     }
@@ -93,6 +97,7 @@ impl Run {
             size,
             ..Default::default()
         };
+        self.restarts += 1;
         if series.output != self.series.output {
             self.pacer.forget();
         }
@@ -106,6 +111,12 @@ impl Run {
 
     pub fn pixels(&self) -> u64 {
         self.base.size.map(u64::from).iter().product()
+    }
+
+    /// How many samples of a picture of this size one submit can take. Submits are filled by whole workgroups.
+    pub fn fitting(&self, size: [u32; 2]) -> f64 {
+        let [columns, rows] = groups_covering(size);
+        self.pacer.budget() as f64 / f64::from(columns * GROUP[0] * rows * GROUP[1])
     }
 
     /// The most samples in one dispatch. It depends on no measurement, because it decides the rounding.
@@ -128,7 +139,7 @@ impl Run {
     }
 
     fn held_at(&self, samples: u32) -> Held {
-        Held { size: self.base.size, samples, output: self.series.output }
+        Held { size: self.base.size, samples, output: self.series.output, restarts: self.restarts }
     }
 
     /// Runs the plan through the frame. The progress moves only if it was submitted.

@@ -85,9 +85,21 @@ impl Renderer {
         Some((Series { output, first_sample }, count))
     }
 
-    pub(super) fn side_is_behind(&self) -> bool {
+    /// Whether what is on view is still being traced.
+    pub fn view_is_behind(&self) -> bool {
         let wanted = self.side_wanted();
         wanted.is_some() && (wanted != self.side.aim || !self.side.has_arrived())
+    }
+
+    /// Gets what the view or the past frame needs. If the device has no room even without the cache of
+    /// past frames, the present mean is shown instead, and the error says why.
+    pub fn prepare_view(&mut self) -> Result<()> {
+        let prepared = self.aim_side().or_else(|_| {
+            self.gpu.wait_idle()?;
+            self.history.iter_mut().for_each(|history| history.release());
+            self.aim_side()
+        });
+        prepared.inspect_err(|_| (self.side.past, self.settings.look.view) = (None, View::Mean))
     }
 
     /// Points the side run at what should be on view.
@@ -124,7 +136,7 @@ impl Renderer {
     /// Traces some more of what should be on view, if anything is missing.
     pub(super) fn advance_side(&mut self) -> Result<()> {
         self.aim_side()?;
-        if self.side_is_behind() {
+        if self.view_is_behind() {
             self.submit_side(None)?;
         }
         Ok(())

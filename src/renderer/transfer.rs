@@ -1,6 +1,6 @@
 //! Copies between an image and a buffer, with their barriers: for saving, resuming and the scrubber.
 //!
-//! These go in submits of their own. A barrier orders everything before and after it on the queue, so
+//! These go in submits of their own. A barrier's "earlier" and "later" span the whole queue, so
 //! they fit between two frames without the frame knowing.
 
 use crate::gpu::{Buffer, COLOR_LAYER, Commands, Image, WHOLE_IMAGE};
@@ -79,7 +79,8 @@ pub fn upload(commands: &Commands, buffer: &Buffer, image: &Image) -> Result<()>
         subresource_range: WHOLE_IMAGE,
         ..Default::default()
     }];
-    // Leaves the image as the barrier after a trace would.
+    // Leaves the image as the barrier after a trace would. A download's first barrier chains to this
+    // one, which keeps it from refilling the buffer while this copy still reads.
     let replaced = [vk::ImageMemoryBarrier2 {
         image: *image.raw,
         src_stage_mask: Stage::COPY,

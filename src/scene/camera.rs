@@ -23,8 +23,9 @@ impl Bounds {
         self.min.midpoint(self.max)
     }
 
+    /// Half the diagonal, but never so small that a camera could not stand apart from the centre.
     pub fn radius(&self) -> f64 {
-        0.5 * self.min.distance(self.max)
+        (0.5 * self.min.distance(self.max)).max(1e-9 * self.centre().length()).max(1e-12)
     }
 
     pub fn corners(&self) -> [DVec3; 8] {
@@ -151,20 +152,24 @@ impl Camera {
         self.target += offset;
     }
 
-    /// Keeps the direction, and moves until the box just fits in the picture.
-    pub fn frame(&mut self, bounds: &Bounds, size: [u32; 2]) {
-        const MARGIN: f64 = 1.08;
+    /// Keeps the direction, and moves until the points just fit in the picture.
+    pub fn frame(&mut self, points: &[DVec3], size: [u32; 2]) {
+        const MARGIN: f64 = 1.15;
         let ([right, up, forward], aspect) = (self.axes(), f64::from(size[0]) / f64::from(size[1]));
-        let corners = bounds.corners().map(|corner| corner - bounds.centre());
-        let height_for = |corner: DVec3| 2.0 * MARGIN * corner.dot(up).abs().max(corner.dot(right).abs() / aspect);
-        let most = |needs: [f64; 8]| needs.into_iter().fold(1e-3 * bounds.radius(), f64::max);
-        let distance = if self.orthographic.is_some() {
-            self.orthographic = Some(most(corners.map(height_for)));
-            2.0 * bounds.radius()
-        } else {
-            most(corners.map(|corner| height_for(corner) / self.height_at(1.0) - corner.dot(forward)))
+        let bounds = Bounds::around(points.iter().copied());
+        let reach = |direction: DVec3| {
+            points.iter().map(|point| (point - bounds.centre()).dot(direction)).fold(f64::MIN, f64::max)
         };
-        self.target = bounds.centre();
+        // Each pair of opposite sides of the view is pushed in until it touches the points.
+        let slope = if self.orthographic.is_some() { 0.0 } else { 0.5 * self.height_at(1.0) / MARGIN };
+        let [(x, half_width), (y, half_height)] = [(right, slope * aspect), (up, slope)].map(|(side, slope)| {
+            let (near, far) = (reach(-side - slope * forward), reach(side - slope * forward));
+            (0.5 * (far - near), 0.5 * (far + near))
+        });
+        let half_height = half_height.max(half_width / aspect).max(1e-3 * bounds.radius());
+        self.orthographic = self.orthographic.map(|_| 2.0 * MARGIN * half_height);
+        let distance = if slope > 0.0 { half_height / slope } else { 2.0 * bounds.radius() };
+        self.target = bounds.centre() + x * right + y * up;
         self.eye = self.target - distance * forward;
         self.focus = None;
     }
@@ -179,13 +184,13 @@ mod tests {
         let bounds = Bounds { min: DVec3::new(1e4, 0.0, -3.0), max: DVec3::new(1e4 + 8.0, 1.0, 3.0) };
         for size in [[1600, 900], [300, 900]] {
             let mut camera = Camera::looking_at(DVec3::new(1.0, 0.5, 1.0), DVec3::ZERO, 40.0);
-            camera.frame(&bounds, size);
+            camera.frame(&bounds.corners(), size);
             let ([right, up, forward], aspect) = (camera.axes(), f64::from(size[0]) / f64::from(size[1]));
             let reach = bounds.corners().map(|corner| {
                 let to = corner - camera.eye;
                 (to.dot(right).abs() / aspect).max(to.dot(up).abs()) / (0.5 * camera.height_at(to.dot(forward)))
             });
-            assert!((0.9..1.0).contains(&reach.into_iter().fold(0.0, f64::max)), "{reach:?}");
+            assert!((0.86..0.88).contains(&reach.into_iter().fold(0.0, f64::max)), "{reach:?}");
         }
     }
 

@@ -15,23 +15,26 @@ pub fn read_regular(path: &Path, most_bytes: u64) -> Result<Vec<u8>> {
     Ok(fs::read(path)?)
 }
 
-/// A decoder chosen by the content, since names and declared types are often wrong. Callers check the size.
-pub fn image_reader(bytes: &[u8]) -> Result<image::ImageReader<Cursor<&[u8]>>> {
+/// A decoder chosen by the content, since names and declared types are often wrong. Besides the texels,
+/// it gets a little room for such things as a colour profile, which is compressed too.
+fn image_reader(bytes: &[u8], texels: u64) -> Result<image::ImageReader<Cursor<&[u8]>>> {
     ensure!(!bytes.starts_with(b"\xABKTX"), "KTX2 is not supported; use PNG, JPEG or WebP");
     let mut reader = image::ImageReader::new(Cursor::new(bytes)).with_guessed_format()?;
     let mut room = image::Limits::default();
-    room.max_alloc = Some(8 * limits::TEXTURE_SIDE.pow(2) + (1 << 20));
+    room.max_alloc = Some(12 * texels + (64 << 20));
     reader.limits(room);
     Ok(reader)
 }
 
 /// The width and height that an image's header states.
 pub fn image_size(bytes: &[u8]) -> Result<[u64; 2]> {
-    let mut reader = image_reader(bytes)?;
-    // No texel is decoded, and a size past any limit is just what the caller wants to hear of.
-    reader.no_limits();
-    let (width, height) = reader.into_dimensions()?;
+    let (width, height) = image_reader(bytes, 0)?.into_dimensions()?;
     Ok([width.into(), height.into()])
+}
+
+/// For an image whose size the caller has checked.
+pub fn decode_image(bytes: &[u8]) -> Result<image::DynamicImage> {
+    Ok(image_reader(bytes, image_size(bytes)?.iter().product())?.decode()?)
 }
 
 /// Turns a decoder's panic on a damaged file into an error.

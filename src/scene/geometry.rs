@@ -26,6 +26,8 @@ pub struct Geometry {
     pub root: i32,
     pub origin: DVec3,
     pub bounds: Bounds,
+    /// Outermost points, which fit a camera more tightly than the bounds' corners do.
+    pub extremes: Vec<DVec3>,
     /// Triangles as stored, and as seen.
     pub distinct_triangles: u64,
     pub placed_triangles: u64,
@@ -56,6 +58,7 @@ impl Geometry {
             root: bvh::EMPTY,
             origin,
             bounds,
+            extremes: extremes(&meshes, placements).unwrap_or(bounds.corners().into()),
             distinct_triangles: 0,
             placed_triangles: 0,
             surface_area: 0.0,
@@ -63,12 +66,13 @@ impl Geometry {
         };
 
         let mut groups = vec![(Vec::new(), vec![DAffine3::IDENTITY])];
+        let mut stored = 0;
         for (mesh, maps) in meshes.into_iter().zip(uses) {
             // A ray cannot be taken into the space of a mesh that has been squashed flat.
             let (shared, baked): (Vec<_>, Vec<_>) = maps.iter().partition(|map| maps.len() > 1 && !is_singular(map));
-            let stored = (baked.len() + shared.len().min(1))
+            stored += (baked.len() + shared.len().min(1))
                 * mesh.iter().map(|primitive| primitive.triangles.len()).sum::<usize>();
-            limits::check("distinct triangles", geometry.distinct_triangles + stored as u64, limits::TRIANGLES)?;
+            limits::check("distinct triangles", stored as u64, limits::TRIANGLES)?;
             baked.iter().for_each(|map| geometry.gather(&mesh, map, &mut groups[0].0));
             if !shared.is_empty() {
                 let mut triangles = Vec::new();
@@ -196,6 +200,32 @@ fn locate(meshes: &[Vec<Primitive>], placements: &[(usize, DAffine3)]) -> Result
         middle.map_or(0.0, |(centre, _)| centre[axis])
     };
     Ok((DVec3::from_array([0, 1, 2].map(median)), bounds))
+}
+
+/// The point that reaches farthest in each of about a hundred directions, if there is any.
+fn extremes(meshes: &[Vec<Primitive>], placements: &[(usize, DAffine3)]) -> Option<Vec<DVec3>> {
+    fn farthest(points: impl Iterator<Item = DVec3> + Clone + Sync) -> Vec<DVec3> {
+        let steps = (0..125).map(|index| glam::ivec3(index % 5, index / 5 % 5, index / 25) - 2);
+        let directions: Vec<_> =
+            steps.filter(|step| (step & 1) != glam::IVec3::ZERO).map(|step| step.as_dvec3()).collect();
+        let along = |direction: &DVec3| {
+            points.clone().map(|point| (point.dot(*direction), point)).max_by(|a, b| a.0.total_cmp(&b.0))
+        };
+        directions.par_iter().filter_map(|direction| Some(along(direction)?.1)).collect()
+    }
+    // With very many placements the search would be slow, and the bounds fit well enough.
+    if placements.len() > 20_000 {
+        return None;
+    }
+    let of_mesh = |mesh: &Vec<Primitive>| {
+        farthest(mesh.iter().flat_map(|primitive| &primitive.positions).map(|point| point.as_dvec3()))
+    };
+    let of_meshes: Vec<_> = meshes.par_iter().map(of_mesh).collect();
+    let placed: Vec<_> = placements
+        .iter()
+        .flat_map(|(mesh, map)| of_meshes[*mesh].iter().map(|&point| map.transform_point3(point)))
+        .collect();
+    Some(farthest(placed.iter().copied())).filter(|points| !points.is_empty())
 }
 
 fn rows(map: DAffine3) -> [[f32; 4]; 3] {

@@ -109,6 +109,11 @@ impl Scene {
         }
     }
 
+    /// The points that a camera must see to see it all.
+    pub fn extremes(&self) -> Vec<DVec3> {
+        self.as_model().map_or(self.bounds().corners().into(), |scene| scene.model.geometry.extremes.clone())
+    }
+
     /// The point that the shaders' coordinates are measured from.
     pub fn origin(&self) -> DVec3 {
         self.as_model().map_or(DVec3::ZERO, |scene| scene.model.geometry.origin)

@@ -89,7 +89,7 @@ impl Model {
     pub fn first_camera(&self, size: [u32; 2]) -> Camera {
         self.camera("0").unwrap_or_else(|_| {
             let mut camera = Camera::looking_at(DVec3::new(0.55, 0.38, 1.0), DVec3::ZERO, 32.0);
-            camera.frame(&self.geometry.bounds, size);
+            camera.frame(&self.geometry.extremes, size);
             camera
         })
     }

@@ -24,7 +24,7 @@ pub fn read(path: &Path) -> Result<Picture> {
         // An ordinary picture, whatever its name says.
         _ if image::guess_format(&bytes).is_ok() => {
             let size = checked(files::image_size(&bytes)?.into())?;
-            let levels = files::image_reader(&bytes)?.decode()?.into_rgb32f();
+            let levels = files::decode_image(&bytes)?.into_rgb32f();
             (size, levels.pixels().map(|pixel| Vec3::from(pixel.0).map(colour::from_srgb)).collect())
         }
         _ => bail!("it is neither a Radiance .hdr nor an OpenEXR file"),

@@ -100,6 +100,8 @@ impl Controls {
     /// With the Camera tab open a click focuses. Otherwise it shows the surface's dials.
     pub fn picked(&mut self, pick: Option<Pick>) {
         match pick {
+            // A pinhole has nothing to focus, and the restart would throw the picture away for nothing.
+            Some(_) if self.tab == Tab::Camera && self.settings.integral.camera.aperture == 0.0 => {}
             Some(pick) if self.tab == Tab::Camera => self.settings.integral.camera.focus = Some(pick.depth),
             Some(pick) => (self.part, self.tab) = (pick.part, Tab::Scene),
             None => {}

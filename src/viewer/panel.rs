@@ -163,6 +163,7 @@ fn timeline(ui: &mut Ui, controls: &mut Controls, renderer: &Renderer) {
         ui.add_space(6.0);
         scrubber(ui, controls, renderer);
         let state = match renderer.past_shown() {
+            Some(_) if renderer.view_is_behind() => RichText::new("tracing").color(QUIET),
             Some(_) => RichText::new(format!("frame {}", grouped(renderer.progress_shown().frames))).color(COOL),
             None if renderer.is_draft() => RichText::new("draft").color(QUIET),
             None if renderer.is_finished() => RichText::new("done").color(QUIET),

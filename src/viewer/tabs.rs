@@ -5,7 +5,7 @@ use super::theme::{hint, number, row, slider, triple};
 use super::{lab_view, scene_tab};
 use crate::lab::Live;
 use crate::output::Format;
-use crate::settings::{Spp, name_of};
+use crate::settings::{Spp, View, name_of};
 use crate::{Renderer, command, limits};
 use clap::ValueEnum;
 use egui::Ui;
@@ -108,7 +108,10 @@ fn camera(ui: &mut Ui, controls: &mut Controls) {
             row(ui, "Aperture", "The lens's radius. Above 0 gives depth of field.", |ui| {
                 ui.add(slider(&mut camera.aperture, 0.0..=0.15 * bounds.radius()));
             });
-            row(ui, "Focus", "The distance that is sharp.", |ui| {
+            row(ui, "Focus", "The distance that is sharp. It takes an aperture.", |ui| {
+                if camera.aperture == 0.0 {
+                    ui.disable();
+                }
                 let mut distance = camera.focus_distance();
                 if ui.add(number(&mut distance).speed(speed).range(1e-3 * speed..=limits::COORDINATE)).changed() {
                     camera.focus = Some(distance);
@@ -119,7 +122,7 @@ fn camera(ui: &mut Ui, controls: &mut Controls) {
     }
     ui.horizontal(|ui| {
         if ui.button("Frame the scene").on_hover_text("F").clicked() {
-            integral.camera.frame(&bounds, integral.size);
+            integral.camera.frame(&integral.scene.extremes(), integral.size);
         }
         if ui.button("Reset").clicked() {
             integral.camera = integral.scene.first_camera(integral.size);
@@ -145,6 +148,13 @@ fn save(ui: &mut Ui, controls: &mut Controls, renderer: &Renderer) {
     match command::render_command(&controls.settings, renderer.progress_shown(), &controls.file_name(Format::Png)) {
         Some(command) => {
             ui.label(egui::RichText::new(&command).monospace().weak());
+            let shown = renderer.progress_shown();
+            if controls.settings.look.view == View::Sample && shown.even_spp() != shown.frame_samples {
+                hint(
+                    ui,
+                    "This frame's samples are no even share of the run, so the command shows only the last of them.",
+                );
+            }
             if clicked {
                 ui.copy_text(command.clone());
                 controls.tell(format!("Copied: {command}"));

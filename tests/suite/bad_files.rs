@@ -29,7 +29,11 @@ fn png_claiming(side: u32) -> String {
 
 #[test]
 fn a_broken_or_oversized_file_is_refused_quickly_with_the_part_named() {
-    let cases: [(&str, &dyn Fn(&mut Gltf)); 19] = [
+    let cases: [(&str, Change); 20] = [
+        ("more than there is", &|file| {
+            file.json["accessors"][0] = json!({"type": "VEC3", "componentType": FLOAT, "count": 149_999_997});
+            file.primitive()["indices"] = json!(null);
+        }),
         ("node 0 is part of a cycle", &|file| file.json["nodes"][0]["children"] = json!([0])),
         ("node 1 has two parents", &|file| {
             file.json["nodes"] = json!([{"children": [1]}, {"children": [2]}, {"children": [1]}])
@@ -119,7 +123,7 @@ fn singular_and_empty_scenes_render() {
         folder.write("model.gltf", file.text());
         let ran = folder
             .run("render model.gltf --size 8x8 --frames 2 -o a.png --validate --json")
-            .is_clean()
+            .exits_clean()
             .says("model.gltf: node 1 (\"Hidden\") has a singular");
         assert_eq!(ran.json()["rejected_samples"], 0);
     }

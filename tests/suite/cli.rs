@@ -6,7 +6,7 @@ use std::process::Stdio;
 fn render_writes_both_formats_and_one_line_of_json() {
     let folder = Folder::new();
     let report =
-        folder.run("render --size 33X17 --frames 3 --spp 2 --seed 4 -o a.EXR --json --validate").is_clean().json();
+        folder.run("render --size 33X17 --frames 3 --spp 2 --seed 4 -o a.EXR --json --validate").exits_clean().json();
     for (key, value) in [("width", 33), ("height", 17), ("frames", 3), ("samples", 6), ("rejected_samples", 0)] {
         assert_eq!(report[key], value);
     }
@@ -18,7 +18,7 @@ fn render_writes_both_formats_and_one_line_of_json() {
     settings.integral.seed = 4;
     assert_eq!(rgb(&folder.exr("a.EXR")), rgb(&render(&gpu(), &settings)));
     assert!(
-        folder.run("render --size 33x17 --frames 3 --spp 2 --seed 4 -o a.png --validate").is_clean().out.is_empty()
+        folder.run("render --size 33x17 --frames 3 --spp 2 --seed 4 -o a.png --validate").exits_clean().out.is_empty()
     );
     for (level, linear) in folder.png("a.png").iter().zip(rgb(&folder.exr("a.EXR"))) {
         assert!((f64::from(meanlight::colour::from_srgb(f32::from(*level) / 255.0)) - linear).abs() < 0.005);
@@ -125,7 +125,7 @@ fn a_closed_pipe_ends_the_program_quietly() {
 #[test]
 fn bench_reports_figures_that_agree_with_each_other() {
     let folder = Folder::new();
-    let figures = folder.run("bench spheres --size 64x36 --json --validate").is_clean().json();
+    let figures = folder.run("bench spheres --size 64x36 --json --validate").exits_clean().json();
     let number = |key: &str| figures[key].as_f64().unwrap();
     assert_close(number("paths_per_second") * number("gpu_seconds"), 64.0 * 36.0 * 64.0, 1e-9);
     assert_close(number("efficiency") * number("relative_mse") * number("gpu_seconds"), 1.0, 1e-9);

@@ -8,7 +8,7 @@ use std::process::Command;
 
 /// Fails each distinct call stack of a run once. The errors take turns; `FAULT_ROUND=1` gives each site its other one.
 fn fail_each_site(folder: &Folder, command: impl Fn() -> Command + Sync) {
-    run(command().env("CALL_LOG", "calls")).is_clean();
+    run(command().env("CALL_LOG", "calls")).exits_clean();
     let sites = std::fs::read_to_string(folder.path("calls")).unwrap().matches(" site").count();
     let round = std::env::var("FAULT_ROUND").unwrap_or("0".into());
     let injected = (1..=sites).into_par_iter().filter(|site| {
@@ -63,5 +63,5 @@ fn a_size_too_large_for_the_device_gets_the_figures_and_the_old_picture_stays() 
     window.await_title(&["done"]);
     window.xdo("windowsize --sync WINDOW 300 200");
     program::eventually("the complaint", || window.log().contains("cannot create").then_some(()));
-    window.close().is_clean();
+    window.close().exits_clean();
 }

@@ -10,7 +10,18 @@ use serde_json::json;
 
 #[test]
 fn every_way_to_store_the_triangles_gives_the_same_ones() {
-    let forms: [(&str, &dyn Fn(&mut Gltf)); 10] = [
+    let forms: [(&str, Change); 12] = [
+        ("integers written as floats", &|file| {
+            (file.json["accessors"][0]["count"], file.primitive()["indices"], file.json["scene"]) =
+                (json!(4.0), json!(1.0), json!(0.0))
+        }),
+        ("a mirrored skin", &|file| {
+            file.primitive()["attributes"]["JOINTS_0"] = file.accessor("VEC4", 5121, &[[0u8; 4]; 4]).into();
+            file.primitive()["attributes"]["WEIGHTS_0"] = file.accessor("VEC4", 5121, &[[255u8, 0, 0, 0]; 4]).into();
+            file.primitive()["indices"] = file.accessor("SCALAR", 5121, &[1u8, 3, 0, 1, 2, 3]).into();
+            (file.json["skins"], file.json["nodes"]) =
+                (json!([{"joints": [1]}]), json!([{"mesh": 0, "skin": 0}, {"scale": [-1, 1, 1]}]));
+        }),
         ("strip", &|file| {
             (file.primitive()["indices"], file.primitive()["mode"]) =
                 (file.accessor("SCALAR", 5121, &[1u8, 2, 0, 3]).into(), 5.into())
@@ -234,7 +245,7 @@ fn info_needs_no_device_and_says_what_becomes_of_each_extension() {
     );
     folder
         .run("render model.gltf --size 8x8 --frames 1 -o a.png --validate")
-        .is_clean()
+        .exits_clean()
         .says("warning")
         .says("gone.png");
 

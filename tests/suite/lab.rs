@@ -68,7 +68,7 @@ fn break_runs_a_lesson_in_the_window() {
     broken("no-barrier-before-panel").exits(3).says("SYNC-HAZARD");
     broken("no-fence-wait").exits(3).says("child process").says("vkBeginCommandBuffer");
     for lesson in ["no-swap", "one-image", "no-restart", "fixed-alpha"] {
-        broken(lesson).is_clean();
+        broken(lesson).exits_clean();
     }
 }
 

@@ -70,6 +70,22 @@ fn a_lamp_shines_from_its_front_unless_it_is_double_sided_and_mirrors_keep_the_f
 }
 
 #[test]
+fn a_vast_floor_is_lit_at_a_slant_as_a_small_one_is() {
+    let [small, vast] = [3.0, 3000.0].map(|half_side| {
+        let mut description = Description::default();
+        description.place(builtin::square(), Material::matte(Vec3::ONE), DAffine3::from_scale(DVec3::splat(half_side)));
+        description.place(
+            builtin::square(),
+            lamp(100.0),
+            DAffine3::from_translation(DVec3::X * 4.0) * overhead(2.0, 0.2),
+        );
+        floor_radiance(description, Environment::constant(0.0), 16)
+    });
+    assert_close(small, 100.0 * 0.16 * 4.0 / (20.0 * 20.0) / PI, 0.02);
+    assert_close(vast, small, 1e-3);
+}
+
+#[test]
 fn light_passes_thin_smooth_glass() {
     let mut description = Description { lights: vec![point(DVec3::Z * 2.0, 4.0)], ..white_floor() };
     let pane =
@@ -167,7 +183,7 @@ fn environment_and_lamps_draw_directions_with_the_densities_that_they_state() {
     let scene = scene(description, Environment::constant(0.0));
     let set_up =
         format!("vec3 from = vec3({:?}, {:?}, {:?});", -scene.origin().x, -scene.origin().y, -scene.origin().z);
-    let weigh = "Hit hit = intersect(Ray(from, direction), FAR, Place(NONE, NONE), false); density = 0.0;
+    let weigh = "Hit hit = intersect(Ray(from, direction), FAR, Place(NONE, NONE), false, 0); density = 0.0;
         if (hit.triangle != NONE) { Surface at = surface_at(hit, direction); density = lamp_density(at.material, hit.t, dot(direction, at.normal)); }";
     assert_follows_density(
         &mut sampler_probe(&gpu, scene, &set_up, "direction = sample_lamp(from, random2()).direction;", weigh),

@@ -23,7 +23,7 @@ fn a_resumed_render_equals_an_unbroken_one_bit_for_bit() {
         folder.run(&format!("render {picture} --frames 3 -o parts.exr")).exits(0);
         let report = folder
             .run(&format!("render {picture} --frames 7 --resume parts.exr -o parts.exr --json --validate"))
-            .is_clean()
+            .exits_clean()
             .json();
         assert_eq!(report["frames"], 7);
         assert!(all_channels(&folder.path("whole.exr")) == all_channels(&folder.path("parts.exr")));
@@ -161,18 +161,19 @@ proptest! {
     }
 }
 
-/// Starts an endless render, and signals it once samples are being traced.
-fn signalled(folder: &Folder, output: &str, signals: &[i32]) -> Ran {
+/// Starts an endless render, and signals it once samples are being traced. With `again` it keeps on signalling.
+fn signalled(folder: &Folder, arguments: &str, signal: i32, again: bool) -> Ran {
     let _ = std::fs::remove_file(folder.path("calls"));
-    let mut command = folder.faulty(&format!("render --size 64x36 --spp 3 --frames 5000000 -o {output}"));
+    let mut command = folder.faulty(&format!("render --frames 5000000 {arguments}"));
     let mut process =
         Running::start(command.env("CALL_LOG", "calls").stderr(std::fs::File::create(folder.path("log")).unwrap()));
     eventually("some frames", || {
-        std::fs::read_to_string(folder.path("calls")).ok().filter(|calls| calls.matches("Dispatch").count() > 20)
+        std::fs::read_to_string(folder.path("calls")).ok().filter(|calls| calls.matches("Dispatch").count() > 80)
     });
-    // While it is stopped, signals queue up, so that two arrive before it can save.
-    [&[libc::SIGSTOP], signals, &[libc::SIGCONT]].concat().into_iter().for_each(|signal| process.signal(signal));
-    let status = eventually("the exit", || process.0.try_wait().unwrap());
+    process.signal(signal);
+    let status = eventually("the exit", || {
+        process.0.try_wait().unwrap().or_else(|| again.then(|| process.signal(signal)).and(None))
+    });
     Ran::of(std::process::Output { status, stdout: Vec::new(), stderr: std::fs::read(folder.path("log")).unwrap() })
 }
 
@@ -181,7 +182,9 @@ fn a_signal_saves_the_mean_so_far_and_a_second_quits_at_once() {
     let folder = Folder::new();
     for (signal, output, resumable) in [(libc::SIGINT, "a.exr", "a.exr"), (libc::SIGTERM, "b.png", "b.checkpoint.exr")]
     {
-        let ran = signalled(&folder, output, &[signal]).exits(128 + signal).says(&format!("--resume {resumable}"));
+        let ran = signalled(&folder, &format!("--size 64x36 --spp 3 -o {output}"), signal, false)
+            .exits(128 + signal)
+            .says(&format!("--resume {resumable}"));
         let samples: u32 = ran.err.split(' ').nth(1).unwrap().parse().unwrap();
         folder.run(&format!("render --size 64x36 --spp 3 --frames {} -o whole.exr", samples / 3)).exits(0);
         assert!(
@@ -189,7 +192,20 @@ fn a_signal_saves_the_mean_so_far_and_a_second_quits_at_once() {
                 && all_channels(&folder.path(resumable)) == all_channels(&folder.path("whole.exr"))
         );
     }
-    assert!([130, 143].contains(&signalled(&folder, "c.exr", &[libc::SIGINT, libc::SIGTERM]).code));
+    let frames =
+        resume::read(&folder.path("b.checkpoint.exr"), &spheres([64, 36], 5_000_000, 3)).unwrap().progress.frames;
+    folder
+        .run(&format!("render --size 64x36 --spp 3 --frames {} -o b.png --resume b.checkpoint.exr", frames + 1))
+        .exits(0);
+    assert!(!folder.path("b.checkpoint.exr").exists());
+
+    // Saving a picture of this size takes far longer than the next signal does.
+    assert!(
+        !signalled(&folder, "--size 3000x2000 -o c.exr", libc::SIGINT, true)
+            .exits(130)
+            .err
+            .contains("Nothing was written")
+    );
     assert!(!folder.path("c.exr").exists());
 }
 
@@ -206,7 +222,7 @@ fn checkpoints_can_be_resumed_overwrite_nothing_and_go_at_the_end() {
                 .extend(resume::read(&folder.path(checkpoint), &settings).map(|saved| saved.progress.samples));
             false
         };
-        headless::render(&mut renderer, &folder.path(output), Duration::ZERO, &watch).unwrap();
+        headless::render(&mut renderer, &folder.path(output), None, Duration::ZERO, &watch).unwrap();
         assert_eq!(seen.borrow()[..4], [1, 2, 3, 4]);
         assert_eq!(folder.names(), ["a.checkpoint.exr", output]);
         assert_eq!(std::fs::read(folder.path("a.checkpoint.exr")).unwrap(), b"precious");

@@ -63,5 +63,5 @@ fn the_window_stays_clean_and_does_not_grow() {
     println!("descriptor pools, images, allocations and resident MB after each third: {rests:?}");
     let (first, last) = (rests[0], rests[2]);
     assert!((last.0, last.1) == (first.0, first.1) && last.2 <= first.2 + 2 && last.3 <= first.3 + 200, "{rests:?}");
-    assert!(window.close().is_clean().err.matches("Opened ").count() >= 6);
+    assert!(window.close().exits_clean().err.matches("Opened ").count() >= 6);
 }

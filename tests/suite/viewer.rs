@@ -46,7 +46,7 @@ fn every_camera_move_restarts_and_the_copied_command_reproduces_it() {
         window.await_picture_beside_panel(&desktop.rendered(&arguments));
         before = arguments;
     }
-    window.close().is_clean();
+    window.close().exits_clean();
 }
 
 #[test]
@@ -63,7 +63,7 @@ fn dials_work_and_input_over_the_panel_leaves_the_camera_alone() {
     window.drag(1, [115, 177], [118, 177]);
     eventually("a higher Max Frames", || (window.frames() > 2 && window.title().contains("done")).then_some(()));
     let arguments = copied_arguments(&desktop, &window);
-    let words: Vec<_> = arguments.split(' ').collect();
+    let words: Vec<_> = arguments.split(' ').map(|word| word.trim_matches('\'')).collect();
     assert!(
         matches!(words[..], ["spheres", "--size", _, "--frames", _, "--spp", "1", exposure] if exposure.starts_with("--exposure=-")),
         "{arguments}"
@@ -77,7 +77,7 @@ fn dials_work_and_input_over_the_panel_leaves_the_camera_alone() {
     window.await_title(&["done"]);
     let arguments = copied_arguments(&desktop, &window);
     assert!(arguments.contains("small.radius="), "{arguments}");
-    window.close().is_clean();
+    window.close().exits_clean();
 }
 
 #[test]
@@ -91,7 +91,7 @@ fn the_scrubber_shows_the_first_frame_and_letting_go_loses_nothing() {
     window.await_picture_beside_panel(&desktop.rendered("--size 800x450 --frames 6"));
     window.xdo("mouseup 1");
     window.await_picture_beside_panel(&desktop.rendered("--size 800x450 --frames 12"));
-    window.close().is_clean();
+    window.close().exits_clean();
 }
 
 #[test]
@@ -113,7 +113,7 @@ fn pause_step_restart_tab_and_resize() {
     window.point([400, 300]);
     window.key("m");
     eventually("the magnifier", || (window.screenshot()[(485, 60)].0 == [24, 26, 31]).then_some(()));
-    window.close().is_clean();
+    window.close().exits_clean();
 }
 
 #[test]
@@ -127,7 +127,7 @@ fn saving_never_overwrites() {
     window.key("ctrl+s");
     window.click([125, 177]);
     eventually("three files", || (window.log().matches("Saved ").count() == 3).then_some(()));
-    window.close().is_clean();
+    window.close().exits_clean();
 
     let (folder, expected) = (&desktop.folder, desktop.rendered("--size 800x450 --frames 3 --exposure 1"));
     assert_eq!(std::fs::read(folder.path("meanlight.png")).unwrap(), b"precious");
@@ -152,7 +152,7 @@ fn at_twice_the_scale_the_panel_doubles_and_the_picture_keeps_its_pixels() {
     window.await_title(&["done"]);
     window.key("Tab");
     window.await_picture(&desktop.rendered("--size 1200x700 --frames 1"));
-    window.close().is_clean();
+    window.close().exits_clean();
 }
 
 #[test]
@@ -190,6 +190,7 @@ fn a_model_is_opened_and_edited_in_the_panel_and_a_bad_one_keeps_the_old_scene()
     open_file(&desktop, &window, "it's a model.gltf");
     eventually("the model", || window.log().contains("Opened ").then_some(()));
     window.click(CAMERA_TAB);
+    window.drag(1, [110, 227], [125, 227]);
     window.click([400, 225]);
     window.click([45, 122]);
     window.click([400, 225]);
@@ -198,7 +199,7 @@ fn a_model_is_opened_and_edited_in_the_panel_and_a_bad_one_keeps_the_old_scene()
     let arguments = copied_arguments(&desktop, &window);
     assert!(arguments.contains("--focus") && arguments.contains("material0.metallic="), "{arguments}");
     window.await_picture_beside_panel(&desktop.rendered(&arguments));
-    window.close().is_clean();
+    window.close().exits_clean();
 }
 
 /// Through the Scene tab's chooser and the file dialog, whose path field opens with a slash.
@@ -208,5 +209,6 @@ fn open_file(desktop: &Desktop, window: &Window, name: &str) {
     window.key("slash");
     window.key("ctrl+a");
     window.xdo(&format!("type {}", shlex::try_quote(desktop.folder.path(name).to_str().unwrap()).unwrap()));
+    window.settle();
     window.key("Return");
 }

@@ -15,7 +15,7 @@ fn three_hundred_frames_with_resizes_and_a_minimise_equal_the_render() {
     window.xdo("windowminimize --sync WINDOW sleep 0.5 windowactivate --sync WINDOW");
     window.await_picture(&desktop.rendered("--size 241x135 --frames 300"));
     window.await_title(&["300 frames, 300 samples a pixel", "ms a frame", "done"]);
-    window.close().is_clean();
+    window.close().exits_clean();
 }
 
 #[test]
@@ -32,21 +32,17 @@ fn a_finished_window_sleeps_keeps_its_mean_and_repaints_when_exposed() {
     let from_first_present = calls().split_once("vkQueuePresentKHR").unwrap().1.to_owned();
     assert!(!from_first_present.contains("vkDeviceWaitIdle"));
 
-    let cpu_ticks = || {
-        let stat = std::fs::read_to_string(format!("/proc/{}/stat", window.process.0.id())).unwrap();
-        stat.split(' ').skip(13).take(2).map(|ticks| ticks.parse::<u64>().unwrap()).sum::<u64>()
-    };
     eventually("a whole second of sleep", || {
-        let before = (cpu_ticks(), calls().len());
+        let before = (window.cpu_ticks(), calls().len());
         std::thread::sleep(Duration::from_secs(1));
-        (before == (cpu_ticks(), calls().len())).then_some(())
+        (before == (window.cpu_ticks(), calls().len())).then_some(())
     });
 
     let dispatches = calls().matches("vkCmdDispatch").count();
     window.xdo("windowminimize --sync WINDOW sleep 0.3 windowactivate --sync WINDOW");
     window.await_picture(&expected);
     assert_eq!(calls().matches("vkCmdDispatch").count(), dispatches);
-    window.close().is_clean();
+    window.close().exits_clean();
 }
 
 #[test]
@@ -67,7 +63,7 @@ fn out_of_date_and_suboptimal_lose_and_repeat_no_sample() {
     window.await_title(&["20 frames", "done"]);
     window.key("ctrl+e");
     eventually("the saved file", || desktop.folder.path("meanlight.exr").exists().then_some(()));
-    assert_eq!(window.close().is_clean().err.matches("injected").count(), faults.len());
+    assert_eq!(window.close().exits_clean().err.matches("injected").count(), faults.len());
     desktop.folder.run("render --size 160x90 --frames 20 -o expected.exr").exits(0);
     assert!(desktop.folder.exr("meanlight.exr") == desktop.folder.exr("expected.exr"));
 }
@@ -82,7 +78,7 @@ fn both_kinds_of_surface_show_the_same_colours() {
         let window = desktop.open_command(command);
         window.await_picture_beside_panel(&desktop.rendered(picture));
         let card = window.screenshot()[(14, 200)];
-        window.close().is_clean();
+        window.close().exits_clean();
         card
     });
     assert_eq!((unorm.0, srgb.0), ([24, 26, 31], [24, 26, 31]));
@@ -93,13 +89,9 @@ fn it_presents_under_wayland_at_both_scales_and_closes_cleanly() {
     for scale in [1, 2] {
         let folder = Folder::new();
         let mut weston = folder.program("weston");
-        weston.args([
-            "--backend=headless-backend.so",
-            "--use-pixman",
-            "--no-config",
-            "--socket=test",
-            "--log=weston.log",
-        ]);
+        weston.args(["--backend=headless-backend.so", "--no-config", "--socket=test", "--log=weston.log"]);
+        // Weston 10's software renderer crashes when any winit window's decorations change scale.
+        weston.args((scale == 1).then_some("--use-pixman"));
         let weston = Running::start(weston.arg(format!("--scale={scale}")).env("XDG_RUNTIME_DIR", folder.path("")));
         eventually("weston", || folder.path("test").exists().then_some(()));
         for size in ["333x201", "900x600", "64x64"] {
@@ -108,7 +100,7 @@ fn it_presents_under_wayland_at_both_scales_and_closes_cleanly() {
                 .env("XDG_RUNTIME_DIR", folder.path(""))
                 .env("WAYLAND_DISPLAY", "test")
                 .env("CALL_LOG", "calls"))
-            .is_clean();
+            .exits_clean();
         }
         assert!(std::fs::read_to_string(folder.path("calls")).unwrap().matches("vkQueuePresentKHR").count() >= 6);
         drop(weston);

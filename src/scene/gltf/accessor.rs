@@ -161,7 +161,7 @@ impl Accessor<'_> {
     }
 
     /// For colours and weights, whose integers are always fractions even where a file forgets to say so.
-    pub fn as_fractions(self) -> Self {
+    pub fn into_fractions(self) -> Self {
         Self { normalized: self.component.unit() > 1.0, ..self }
     }
 

@@ -201,8 +201,9 @@ fn decode_images(source: &Source, wanted: &BTreeSet<usize>) -> Result<Vec<(usize
             Err(error) => leave_out(number, error),
         }
     }
+    limits::check_memory("its textures", 4 * texels)?;
     let decode = |bytes: &[u8]| {
-        let decoded = files::image_reader(bytes)?.decode()?.into_rgba8();
+        let decoded = files::decode_image(bytes)?.into_rgba8();
         ensure!(!decoded.is_empty(), "it has no texels");
         Ok(Image { size: decoded.dimensions().into(), texels: decoded.into_raw() })
     };

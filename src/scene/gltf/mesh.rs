@@ -17,21 +17,32 @@ const TRIANGLES: u32 = 4;
 const STRIP: u32 = 5;
 const FAN: u32 = 6;
 
+/// Roughly the most memory that a triangle takes while its tree is built.
+const BYTES_A_TRIANGLE: u64 = 350;
+
 /// Holds the declared counts against the limit, before any of them is believed.
 pub fn check_counts(source: &Source, shapes: &[Shape]) -> Result<()> {
     let mut total = 0u64;
     for shape in shapes {
-        for primitive in
-            source.document.meshes[shape.mesh].primitives.iter().filter(|primitive| primitive.mode >= TRIANGLES)
-        {
-            let Some(listing) = primitive.indices.or(primitive.attributes.get("POSITION").copied()) else { continue };
-            let corners = source.document.accessors.get(listing).map_or(0, |accessor| accessor.count as u64);
-            total = total.saturating_add(if primitive.mode == TRIANGLES { corners / 3 } else { corners });
+        for (index, primitive) in source.document.meshes[shape.mesh].primitives.iter().enumerate() {
+            // Even an empty one is work.
+            total = total.saturating_add(declared_triangles(source, primitive).max(1));
             limits::check("distinct triangles", total, limits::TRIANGLES)
-                .with_context(|| format!("mesh {}: accessor {listing}", shape.mesh))?;
+                .with_context(|| format!("mesh {}, primitive {index}", shape.mesh))?;
         }
     }
-    Ok(())
+    limits::check_memory(&format!("its {total} triangles"), total * BYTES_A_TRIANGLE)
+}
+
+fn declared_triangles(source: &Source, primitive: &schema::Primitive) -> u64 {
+    let listing = primitive.indices.or(primitive.attributes.get("POSITION").copied());
+    let corners =
+        listing.and_then(|index| source.document.accessors.get(index)).map_or(0, |accessor| accessor.count as u64);
+    match primitive.mode {
+        ..TRIANGLES => 0,
+        TRIANGLES => corners / 3,
+        _ => corners,
+    }
 }
 
 pub fn read_all(source: &Source, layout: &Layout, materials: &Materials) -> Result<Vec<Vec<Primitive>>> {
@@ -83,9 +94,9 @@ struct Reader<'a> {
 impl<'a> Reader<'a> {
     fn new(source: &'a Source<'a>, json: &'a schema::Primitive) -> Result<Self> {
         let decode = |draco: &schema::Draco| {
-            let bounds = draco_core::DecodeLimits::default()
-                .with_max_faces(limits::TRIANGLES)
-                .with_max_points(3 * limits::TRIANGLES);
+            // The declared count was held against the limit. Encoders are allowed to be a little off it.
+            let faces = 2 * declared_triangles(source, json) + 64;
+            let bounds = draco_core::DecodeLimits::default().with_max_faces(faces).with_max_points(3 * faces);
             let mut buffer =
                 draco_core::DecoderBuffer::new(source.buffers.view(draco.buffer_view)?.0).with_limits(bounds);
             let mut mesh = draco_core::Mesh::new();
@@ -160,12 +171,12 @@ impl<'a> Reader<'a> {
         let morphed = |name: &str, base: &Accessor| {
             let mut values: Vec<Vec4> = used.iter().map(|&index| base.vec4(index as usize)).collect();
             for (&index, weight) in targets.clone().filter_map(|(target, weight)| Some((target.get(name)?, weight))) {
-                let shifts = self.source.accessor(index, &[3]).context("a morph target")?;
+                let shifts = self.source.accessor(index, &[2, 3, 4]).context("a morph target")?;
                 ensure!(shifts.count >= count, "a morph target has too few elements");
-                values
-                    .iter_mut()
-                    .zip(&used)
-                    .for_each(|(value, &index)| *value += (weight * shifts.vec3(index as usize)).extend(0.0));
+                values.iter_mut().zip(&used).for_each(|(value, &index)| {
+                    *value +=
+                        weight * (shifts.vec4(index as usize) - if shifts.width < 4 { Vec4::W } else { Vec4::ZERO })
+                });
             }
             Ok(values)
         };
@@ -182,7 +193,7 @@ impl<'a> Reader<'a> {
         }
         if let Some(colours) = self.attribute("COLOR_0", &[3, 4], count)? {
             let level = |share: f32| (share * 65535.0).round() as u16;
-            fill(morphed("COLOR_0", &colours.as_fractions())?, &|vertex, colour| {
+            fill(morphed("COLOR_0", &colours.into_fractions())?, &|vertex, colour| {
                 vertex.colour = colour.to_array().map(level)
             });
         }
@@ -225,8 +236,9 @@ impl<'a> Reader<'a> {
         let mut influences = Vec::new();
         while let Some(numbers) = self.attribute(&format!("JOINTS_{}", influences.len()), &[4], count)? {
             let weights = self.attribute(&format!("WEIGHTS_{}", influences.len()), &[4], count)?;
-            influences.push((numbers, weights.context("it has joints but no weights")?.as_fractions()));
+            influences.push((numbers, weights.context("it has joints but no weights")?.into_fractions()));
         }
+        let mut mirrored = vec![false; used.len()];
         for (at, &index) in used.iter().enumerate() {
             let (mut sum, mut total) = (DMat4::ZERO, 0.0);
             for (numbers, weights, slot) in
@@ -239,9 +251,16 @@ impl<'a> Reader<'a> {
                 }
             }
             let map = if total > 0.0 { DAffine3::from_mat4(sum / total) } else { DAffine3::IDENTITY };
+            mirrored[at] = map.matrix3.determinant() < 0.0;
             primitive.positions[at] = map.transform_point3(primitive.positions[at].as_dvec3()).as_vec3();
             primitive.vertices.get_mut(at).into_iter().for_each(|vertex| *vertex = vertex.transformed(&map));
         }
+        // As for a mirrored node, the front stays in front.
+        primitive
+            .triangles
+            .iter_mut()
+            .filter(|corners| mirrored[corners[0] as usize])
+            .for_each(|corners| corners.swap(1, 2));
         Ok(())
     }
 }

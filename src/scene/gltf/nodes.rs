@@ -136,6 +136,7 @@ fn place(
     name: &dyn Fn() -> String,
 ) -> Result<()> {
     let weights = node.weights.as_ref().unwrap_or(&item(&source.document.meshes, mesh, "mesh")?.weights);
+    limits::check("morph targets", weights.len() as u64, limits::MORPH_TARGETS)?;
     let shape = Shape { mesh, skin: node.skin, weights: weights.iter().map(|weight| weight.to_bits()).collect() };
     // A skinned mesh goes where its joints are, wherever its own node is.
     let map = if node.skin.is_some() { DAffine3::IDENTITY } else { map };

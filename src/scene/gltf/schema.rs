@@ -3,7 +3,9 @@
 //! Whatever is not here (animations, extras, unknown extensions) is skipped unread, so that a flaw in
 //! it cannot keep a model from opening.
 
-use serde::Deserialize;
+use serde::de::{DeserializeOwned, Error};
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
 use std::collections::BTreeMap;
 
 /// Declares structs whose fields are all optional in JSON. `= value` gives a default other than Rust's.
@@ -12,7 +14,7 @@ macro_rules! objects {
         #[derive(Deserialize)]
         #[serde(default, rename_all = "camelCase")]
         pub struct $name {
-            $($(#[$attribute])* pub $field: $kind,)*
+            $($(#[$attribute])* #[serde(deserialize_with = "with_whole_numbers")] pub $field: $kind,)*
         }
 
         impl Default for $name {
@@ -23,6 +25,29 @@ macro_rules! objects {
     )*};
     (@default) => { Default::default() };
     (@default $default:expr) => { $default };
+}
+
+/// glTF allows an integer to be written as `24.0` or `1e3`, which serde takes for a fraction.
+fn with_whole_numbers<'de, D: Deserializer<'de>, T: DeserializeOwned>(input: D) -> Result<T, D::Error> {
+    fn make_whole(value: &mut Value) {
+        match value {
+            Value::Array(entries) => entries.iter_mut().for_each(make_whole),
+            Value::Object(entries) => entries.values_mut().for_each(make_whole),
+            _ => {
+                if let Some(number) =
+                    value.as_f64().filter(|number| number.fract() == 0.0 && (0.0..1e15).contains(number))
+                {
+                    *value = (number as u64).into();
+                }
+            }
+        }
+    }
+    let mut value = Value::deserialize(input)?;
+    make_whole(&mut value);
+    serde_path_to_error::deserialize(value).map_err(|error| match error.path().iter().len() {
+        0 => D::Error::custom(error.inner()),
+        _ => D::Error::custom(error),
+    })
 }
 
 /// What a required index is when it is missing. It is in no list, so using it gives an error.
@@ -39,6 +64,7 @@ pub struct Asset {
 #[serde(rename_all = "camelCase")]
 pub struct Document {
     pub asset: Asset,
+    #[serde(default, deserialize_with = "with_whole_numbers")]
     pub scene: Option<usize>,
     #[serde(default)]
     pub scenes: Vec<Scene>,

@@ -4,7 +4,6 @@ use super::program::{Folder, Ran, eventually, run, within_one_level};
 use image::RgbImage;
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Output, Stdio};
-use std::time::Duration;
 
 /// A child process that goes when the test does.
 pub struct Running(pub Child);
@@ -84,6 +83,7 @@ impl Desktop {
             String::from_utf8(found).unwrap().lines().next().map(str::to_owned)
         });
         window.xdo("windowactivate --sync WINDOW");
+        window.settle();
         window
     }
 
@@ -114,9 +114,22 @@ impl Window<'_> {
         String::from_utf8(self.desktop.tool(&format!("xdotool {}", line.replace("WINDOW", &self.id))).stdout).unwrap()
     }
 
-    /// Gives egui a frame to see the pointer or the button before the next thing happens.
-    fn settle(&self) {
-        std::thread::sleep(Duration::from_millis(250));
+    /// Lets egui see the pointer or the button before the next thing happens: waits until the program
+    /// sleeps or has had the CPU for a few frames. That holds on a busy machine too, as a fixed time would not.
+    pub fn settle(&self) {
+        let (start, mut polls_asleep) = (self.cpu_ticks(), 0);
+        eventually("the window to settle", || {
+            let threads = std::fs::read_dir(format!("/proc/{}/task", self.process.0.id())).unwrap().flatten();
+            let mut states = threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("stat")).ok());
+            polls_asleep = if states.any(|state| state.contains(") R ")) { 0 } else { polls_asleep + 1 };
+            (polls_asleep >= 5 || self.cpu_ticks() >= start + 60).then_some(())
+        });
+    }
+
+    /// Hundredths of a second.
+    pub fn cpu_ticks(&self) -> u64 {
+        let stat = std::fs::read_to_string(format!("/proc/{}/stat", self.process.0.id())).unwrap();
+        stat.split(' ').skip(13).take(2).map(|ticks| ticks.parse::<u64>().unwrap()).sum()
     }
 
     pub fn point(&self, [x, y]: [i32; 2]) {

@@ -17,6 +17,8 @@ pub struct Gltf {
     pub binary: Vec<u8>,
 }
 
+pub type Change<'a> = &'a dyn Fn(&mut Gltf);
+
 pub fn data_uri(bytes: &[u8]) -> String {
     format!("data:application/octet-stream;base64,{}", base64::engine::general_purpose::STANDARD.encode(bytes))
 }

@@ -121,7 +121,7 @@ impl Ran {
     }
 
     #[track_caller]
-    pub fn is_clean(self) -> Self {
+    pub fn exits_clean(self) -> Self {
         assert!(self.err.lines().any(|line| line == "0 validation messages"), "{}", self.err);
         self.exits(0)
     }

@@ -1,21 +1,24 @@
 //! The open window: takes events, runs the panel, and draws a frame whenever there is something new.
 
+mod actions;
+mod title;
+
 use super::controls::{Action, Controls};
-use super::loader::{Loaded, Loading, Request};
+use super::loader::Request;
 use super::painter::Painter;
 use super::screen::Screen;
 use super::{navigation, panel, theme};
 use crate::cli::{DEFAULT_SIZE, WindowArgs};
 use crate::gpu::Instance;
 use crate::lab::Live;
-use crate::output::{self, Format};
-use crate::scene::{Environment, Scene};
-use crate::settings::{Integral, Sampler};
+use crate::scene::Environment;
+use crate::settings::Sampler;
 use crate::{Renderer, Settings, note};
-use anyhow::{Result, bail};
+use anyhow::Result;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
+use title::Title;
 use winit::dpi::{LogicalSize, PhysicalSize};
 use winit::event::{KeyEvent, WindowEvent};
 use winit::event_loop::{ActiveEventLoop, ControlFlow};
@@ -27,7 +30,6 @@ const SETTLE: Duration = Duration::from_millis(200);
 const HIDDEN_AFTER: Duration = Duration::from_millis(250);
 /// How often to look whether a background job has finished.
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
-const TITLE_INTERVAL: Duration = Duration::from_millis(200);
 
 pub struct Viewer {
     // First, because dropping it waits for the work that uses the painter and the swapchain.
@@ -47,9 +49,9 @@ pub struct Viewer {
     repaint_at: Option<Instant>,
     /// Set while a requested redraw has not come.
     redraw_asked: Option<Instant>,
-    title: (String, Instant),
-    /// The last frame count, when it was reached, and the smoothed seconds from frame to frame.
-    pace: (u32, Instant, f64),
+    title: Title,
+    /// The sampler to go back to when a lesson ends.
+    sampler_before_lesson: Option<Sampler>,
 }
 
 impl Viewer {
@@ -96,8 +98,8 @@ impl Viewer {
             moving_until: None,
             repaint_at: Some(now),
             redraw_asked: None,
-            title: (String::new(), now),
-            pace: (0, now, 0.0),
+            title: Title::new(),
+            sampler_before_lesson: None,
         };
         if viewer.controls.settings.integral.scene.as_model().is_some() {
             // On a slow device, a draft comes before the first full picture.
@@ -171,7 +173,7 @@ impl Viewer {
             return Ok(ControlFlow::Wait);
         }
         self.renderer.advance()?;
-        self.update_title();
+        self.title.update(&self.screen.window, &self.renderer);
         Ok(ControlFlow::Poll)
     }
 
@@ -196,8 +198,11 @@ impl Viewer {
         self.follow_controls()?;
 
         let Some(swapchain) = &self.screen.swapchain else { return Ok(()) };
-        self.screen.window.pre_present_notify();
-        let outcome = self.renderer.draw(swapchain, &mut |cmd, slot| self.painter.record(cmd, slot, swapchain))?;
+        let outcome = self.renderer.draw(swapchain, &mut |cmd, slot| {
+            // Only now is a present certain. After this call, Wayland sends no redraw until it has come.
+            self.screen.window.pre_present_notify();
+            self.painter.record(cmd, slot, swapchain)
+        })?;
         self.screen.stale = outcome.swapchain_is_stale;
         if outcome.submitted {
             self.redraw_asked = None;
@@ -209,155 +214,7 @@ impl Viewer {
         {
             self.repaint_at = Some(Instant::now());
         }
-        self.update_title();
+        self.title.update(&self.screen.window, &self.renderer);
         Ok(())
-    }
-
-    /// Hands the renderer what the user has changed or asked for.
-    fn follow_controls(&mut self) -> Result<()> {
-        if self.controls.settings.integral.size != self.renderer.settings().integral.size {
-            self.lab.images_replaced();
-        }
-        match self.renderer.apply(&self.controls.settings) {
-            Ok(true) => self.moving_until = Some(Instant::now() + SETTLE),
-            Ok(false) => {}
-            Err(error) => {
-                self.tolerate(error)?;
-                self.controls.settings = self.renderer.settings().clone();
-            }
-        }
-        if let Some(result) = self.controls.loading.as_mut().and_then(Loading::poll) {
-            self.controls.loading = None;
-            self.repaint_at = Some(Instant::now());
-            result.and_then(|loaded| self.adopt(loaded)).or_else(|error| self.tolerate(error))?;
-        }
-        // A draft that is slow to come is still worth waiting for.
-        if !self.renderer.is_draft() || self.renderer.progress().samples > 0 {
-            self.moving_until.take_if(|until| *until <= Instant::now());
-        }
-        self.renderer.set_moving(self.moving_until.is_some() && self.lab.allows_drafts());
-
-        for action in std::mem::take(&mut self.controls.actions) {
-            match self.act(action) {
-                // A failed Vulkan call may have left a frame half recorded.
-                Err(error) if error.is::<ash::vk::Result>() => return Err(error),
-                Err(error) => self.tolerate(error)?,
-                Ok(()) => {}
-            }
-            self.repaint_at = Some(Instant::now());
-        }
-        if let Some(centre) = self.controls.magnifier_at.filter(|_| self.controls.magnifier) {
-            self.controls.magnified = self.renderer.magnify(centre)?.cloned();
-        }
-        Ok(())
-    }
-
-    /// Shows what has been loaded. If the device cannot take it, the old scene stays.
-    fn adopt(&mut self, loaded: Loaded) -> Result<()> {
-        let (mut settings, is_scene) = (self.controls.settings.clone(), matches!(loaded, Loaded::Scene(_)));
-        match (loaded, &mut settings.integral.scene) {
-            (Loaded::Scene(scene), _) => {
-                let Settings { integral, look, .. } = Settings::new(scene, settings.integral.size);
-                settings.integral =
-                    Integral { seed: settings.integral.seed, sampler: settings.integral.sampler, ..integral };
-                settings.look = look;
-            }
-            (Loaded::Environment(environment), Scene::Model(scene)) => scene.environment = environment,
-            (Loaded::Environment(_), Scene::Spheres(_)) => {
-                bail!("spheres has its own sky. Open a model first, or cornell or materials")
-            }
-        }
-        self.renderer.apply(&settings)?;
-        self.controls.settings = settings;
-        self.moving_until = Some(Instant::now() + SETTLE);
-        let (scene, sky) = (&self.controls.settings.integral.scene, self.controls.settings.integral.scene.as_model());
-        if !is_scene {
-            self.environment = sky.map(|scene| scene.environment.clone());
-            self.controls.notice = None;
-            return Ok(());
-        }
-        match scene.warnings().split_first() {
-            Some((first, [])) => self.controls.complain(first.clone()),
-            Some((first, rest)) => {
-                self.controls.complain(format!("{first} (and {} more: see meanlight info)", rest.len()))
-            }
-            None => self.controls.tell(format!("Opened {}", scene.source())),
-        }
-        self.renderer.expose_readably()?;
-        self.controls.settings.look = self.renderer.settings().look;
-        Ok(())
-    }
-
-    /// Shows an error in the window, which goes on as it was. Only a lost device ends it.
-    fn tolerate(&mut self, error: anyhow::Error) -> Result<()> {
-        use ash::vk::Result as Code;
-        if matches!(error.downcast_ref(), Some(&(Code::ERROR_DEVICE_LOST | Code::TIMEOUT))) {
-            return Err(error);
-        }
-        self.controls.complain(format!("{error:#}"));
-        Ok(())
-    }
-
-    fn act(&mut self, action: Action) -> Result<()> {
-        match action {
-            Action::TogglePause => {
-                self.renderer.show_past(None);
-                self.renderer.set_paused(!self.renderer.is_paused());
-            }
-            Action::Step => {
-                self.renderer.show_past(None);
-                self.renderer.step();
-            }
-            Action::Restart => self.renderer.restart(),
-            Action::ShowPast(stop) => self.renderer.show_past(stop),
-            Action::Save(format) => self.save(format)?,
-            Action::Open(request) => {
-                self.controls.loading = Some(Loading::start(request, self.granted.clone(), self.environment.clone()))
-            }
-            Action::Lesson(lesson) => {
-                // The lessons on the mean and on random numbers speak of the plain sampler.
-                if lesson.is_some_and(|lesson| lesson.patch().is_some()) {
-                    self.controls.settings.integral.sampler = Sampler::Hash;
-                    self.renderer.apply(&self.controls.settings)?;
-                }
-                self.lab.switch(&mut self.renderer, lesson)?;
-            }
-            Action::Pick(position) => {
-                let pick = self.renderer.pick(position)?;
-                self.controls.picked(pick);
-            }
-        }
-        Ok(())
-    }
-
-    fn save(&mut self, format: Format) -> Result<()> {
-        let bytes = output::encode(&mut self.renderer, format)?;
-        let path = output::write_new(self.controls.file_name(format).as_ref(), &bytes)?;
-        self.controls.tell(format!("Saved {}", std::path::absolute(path)?.display()));
-        Ok(())
-    }
-
-    fn update_title(&mut self) {
-        let (progress, (frames, reached, seconds)) = (self.renderer.progress(), &mut self.pace);
-        if progress.frames == *frames + 1 {
-            let latest = reached.elapsed().as_secs_f64();
-            *seconds = if *frames == 0 { latest } else { 0.7 * *seconds + 0.3 * latest };
-        }
-        if progress.frames != *frames || !self.renderer.is_busy() {
-            (*frames, *reached) = (progress.frames, Instant::now());
-        }
-        let state = match () {
-            () if self.renderer.is_draft() => " (draft)",
-            () if self.renderer.is_finished() => " (done)",
-            () if self.renderer.is_paused() => " (paused)",
-            () => "",
-        };
-        let (frames, samples, milliseconds) = (progress.frames, progress.samples, 1e3 * *seconds);
-        let title =
-            format!("meanlight - {frames} frames, {samples} samples a pixel, {milliseconds:.1} ms a frame{state}");
-        if title != self.title.0 && (self.title.1.elapsed() > TITLE_INTERVAL || !self.renderer.is_busy()) {
-            self.screen.window.set_title(&title);
-            self.title = (title, Instant::now());
-        }
     }
 }

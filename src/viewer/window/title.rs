@@ -1,0 +1,47 @@
+//! The window's title: frames, samples a pixel and frame time.
+
+use crate::Renderer;
+use std::time::{Duration, Instant};
+use winit::window::Window;
+
+const INTERVAL: Duration = Duration::from_millis(200);
+
+pub struct Title {
+    text: String,
+    set: Instant,
+    /// The last frame count, when it was reached, and the smoothed seconds from frame to frame.
+    frames: u32,
+    reached: Instant,
+    seconds: f64,
+}
+
+impl Title {
+    pub fn new() -> Self {
+        Self { text: String::new(), set: Instant::now(), frames: 0, reached: Instant::now(), seconds: 0.0 }
+    }
+
+    pub fn update(&mut self, window: &Window, renderer: &Renderer) {
+        let (frames, samples) = (renderer.progress().frames, renderer.progress().samples);
+        if frames == self.frames + 1 {
+            let latest = self.reached.elapsed().as_secs_f64();
+            self.seconds = if self.frames == 0 { latest } else { 0.7 * self.seconds + 0.3 * latest };
+        }
+        if frames != self.frames || !renderer.is_busy() {
+            (self.frames, self.reached) = (frames, Instant::now());
+        }
+        let states = [
+            (renderer.is_draft(), " (draft)"),
+            (renderer.is_finished(), " (done)"),
+            (renderer.is_paused(), " (paused)"),
+        ];
+        let state = states.into_iter().find(|(holds, _)| *holds).map_or("", |(_, state)| state);
+        let text = format!(
+            "meanlight - {frames} frames, {samples} samples a pixel, {:.1} ms a frame{state}",
+            1e3 * self.seconds
+        );
+        if text != self.text && (self.text.is_empty() || self.set.elapsed() > INTERVAL || !renderer.is_busy()) {
+            window.set_title(&text);
+            (self.text, self.set) = (text, Instant::now());
+        }
+    }
+}
