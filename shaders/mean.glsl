@@ -11,7 +11,8 @@ bool is_finite(vec3 value) {
 // Alpha averages the samples' brightness with alternating signs. That is half the difference between
 // the even samples' mean and the odd ones', which is as large as the error of the whole mean.
 vec4 with_noise_term(vec3 value, uint index) {
-    return vec4(value, (value.r + value.g + value.b) * ((index & 1u) == 0 ? 1.0 / 3.0 : -1.0 / 3.0));
+    float third = uintBitsToFloat(floatBitsToUint(1.0 / 3.0) | (index << 31));  // negative for odd indices
+    return vec4(value, (value.r + value.g + value.b) * third);
 }
 
 // The mean of `held` samples and `count` more, whose total is `sum`. For one more sample this is

@@ -58,5 +58,5 @@ vec2 random2() {
 // A uniform point on the unit sphere. Adding a unit normal to it gives a cosine-weighted direction.
 vec3 on_sphere(vec2 u) {
     float z = 1.0 - 2.0 * u.x, angle = 2.0 * PI * u.y - PI;
-    return vec3(sqrt(max(1.0 - z * z, 0.0)) * vec2(cos(angle), sin(angle)), z);
+    return vec3(sqrt(abs(1.0 - z * z)) * vec2(cos(angle), sin(angle)), z);
 }

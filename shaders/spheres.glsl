@@ -44,7 +44,7 @@ float hit_floor(Ray ray) {
 }
 
 float sky(vec3 direction) {
-    return 0.3 + 0.7 * max(direction.y, 0.0);
+    return 0.3 + 0.7 * clamp(direction.y, 0.0, 1.0);
 }
 
 // The light that arrives along the ray, estimated by following one random path backwards.

@@ -38,6 +38,9 @@ void main() {
     uvec2 pixel = trace.tile_origin + gl_GlobalInvocationID.xy;
     if (any(greaterThanEqual(pixel, trace.size))) return;
 
+    // An empty image may hold anything, even NaN, and NaN times zero is NaN. So it is not read at all.
+    vec4 mean = trace.samples_held == 0 ? vec4(0) : imageLoad(newest_mean, ivec2(pixel));
+
     vec4 sum = vec4(0);
     uint rejects = trace.sample_count;  // counted down, so that a loop which the driver cuts short shows too
     for (uint index = trace.first_sample; index < trace.first_sample + trace.sample_count;) {
@@ -51,8 +54,5 @@ void main() {
         index++;
     }
     if (rejects > 0 && atomicAdd(rejected.low, rejects) > ~rejects) atomicAdd(rejected.high, 1u);
-
-    // An empty image may hold anything, even NaN, and NaN times zero is NaN. So it is not read at all.
-    vec4 mean = trace.samples_held == 0 ? vec4(0) : imageLoad(newest_mean, ivec2(pixel));
     imageStore(next_mean, ivec2(pixel), add_to_mean(mean, trace.samples_held, sum, trace.sample_count));
 }

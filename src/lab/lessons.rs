@@ -200,7 +200,7 @@ pub static LESSONS: &[Lesson] = &[
         name: "one-image",
         summary: "one image as both input and output",
         rule: "Vulkan, unlike WebGL, lets an invocation read and then write its own texel of one image. What the second image buys is that the last frame stays whole: for neighbours, for history, and for display. Reading a neighbour's texel of the image being written is a race within one dispatch, which the layer cannot see.",
-        change: "Both runs take their history from the pixel above, as reprojection would. The broken one reads it from the image that it writes.",
+        change: "Both runs take their history from the pixel above, as reprojection would. The broken one reads it from the image that it writes. (On a GPU the rows are traced a few at a time, as those of a large picture would be.)",
         fix: "Read one image and write the other.",
         fault: Fault::WriteOneImage,
         proof: measured(Quantity::Race, 2, 0.01),

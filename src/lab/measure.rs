@@ -2,6 +2,7 @@
 
 use crate::renderer::Pixels;
 use crate::settings::{Sampler, Spp, View};
+use crate::shaders::GROUP;
 use crate::{Renderer, Settings};
 use anyhow::Result;
 use glam::DVec3;
@@ -72,6 +73,10 @@ impl Quantity {
     /// Renders, and returns the quantity as a fraction, with the picture.
     pub fn measure(self, renderer: &mut Renderer, settings: &Settings, reference: &[f64]) -> Result<(f64, Pixels<u8>)> {
         let mut other = settings.clone();
+        if self == Self::Race && !renderer.gpu().adapter.is_software() {
+            // A GPU runs all of so small a picture at once, so every read would come before every write.
+            renderer.fix_submit_size((self.size()[0] * GROUP[1]).into());
+        }
         if self == Self::Ghost {
             other.integral.camera.fly(DVec3::X * 0.35);
             render(renderer, &other)?;

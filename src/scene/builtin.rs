@@ -94,7 +94,7 @@ pub fn cornell() -> Description {
         );
         scene.place(cube(), named(name, white.clone()), map);
     }
-    let lamp = Material { emission: vec3(1.0, 0.82, 0.58), emission_strength: 20.0, ..white };
+    let lamp = Material { emission: vec3(1.0, 0.82, 0.58), emission_strength: 28.0, ..white };
     scene.place(square(), named("lamp", lamp), facing(DVec3::NEG_Y, dvec3(0.0, 1.995, 0.0), [0.26, 0.22]));
     scene
 }

@@ -180,10 +180,10 @@ fn a_slow_device_drafts_while_moving_and_restores_the_size_at_rest() {
 
 #[test]
 fn auto_fills_the_budget_and_the_magnifier_reads_the_mean() {
-    let (gpu, mut settings) = (gpu(), spheres([40, 30], 3, 1));
+    let (gpu, mut settings) = (gpu(), spheres([40, 32], 3, 1));
     settings.schedule.spp = Spp::Auto;
     let mut renderer = Renderer::new(&gpu, settings).unwrap();
-    renderer.fix_submit_size(40 * 30 * 20);
+    renderer.fix_submit_size(40 * 32 * 20);
     renderer.finish().unwrap();
     assert_eq!(renderer.progress().samples, 60);
 
