@@ -4,6 +4,9 @@
 const int STACK_SIZE = 64;
 const int DONE = int(0x80000000), LEAVE_INSTANCE = DONE + 1;
 
+// Lavapipe ends a shader's loops after 65,535 turns in all, and says nothing.
+bool walk_cut_short = false;
+
 // A triangle of an instance.
 struct Place {
     uint id;
@@ -124,5 +127,6 @@ Hit intersect(Ray ray, float reach, Place start, bool any_hit, uint luck) {
         }
         next = stack[top--];
     }
+    if (next != DONE) walk_cut_short = true;
     return hit;
 }

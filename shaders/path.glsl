@@ -140,5 +140,6 @@ bool bounce(inout Ray ray) {
 vec3 radiance(inout Ray ray) {
     if (!path_goes_on) path = Path(vec3(0), vec3(1), vec3(0), Place(NONE, NONE), FAR, 0.0, 1, 0);
     path_goes_on = bounce(ray);
-    return path.light;
+    // As a NaN, a sample that the driver has spoilt is counted and reported.
+    return walk_cut_short ? vec3(uintBitsToFloat(NONE)) : path.light;
 }

@@ -10,7 +10,7 @@ use crate::{Renderer, command, limits};
 use clap::ValueEnum;
 use egui::Ui;
 
-/// The first half of the Max Frames slider goes from 1 to here, one by one.
+/// The first two thirds of the Max Frames slider go from 1 to here, one by one.
 const EASY_FRAMES: f64 = 100.0;
 
 pub fn show(ui: &mut Ui, controls: &mut Controls, renderer: &Renderer, live: &Live) {

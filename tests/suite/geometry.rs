@@ -160,6 +160,20 @@ fn a_model_repeats_exactly_whatever_the_threads_tiles_and_frames() {
 }
 
 #[test]
+fn a_walk_that_the_driver_cuts_short_is_counted_and_never_passes_for_right() {
+    let (mut sheets, mut description) = (builtin::square(), Description::default());
+    sheets.triangles = sheets.triangles.repeat(40_000);
+    let cut_out = Material { alpha: 0.0, alpha_mode: meanlight::scene::AlphaMode::Mask(0.5), ..Material::default() };
+    description.place(sheets, cut_out, DAffine3::from_translation(DVec3::Z));
+    description.place(builtin::square(), lamp(1.0), DAffine3::IDENTITY);
+    let gpu = gpu();
+    let mut renderer =
+        finished(&gpu, &face_on(settings(scene(description, Environment::constant(0.5)), [1, 1], 1), 3.0, 1.0));
+    let outcome = (renderer.read_mean().unwrap().values[0][0], renderer.rejected_samples().unwrap());
+    assert!(outcome == (1.0, 0) || outcome == (0.0, 1), "{outcome:?}");
+}
+
+#[test]
 fn a_lens_blurs_all_but_the_plane_in_focus_and_a_pick_finds_that_plane() {
     let gpu = gpu();
     let mut settings = settings(scene(squares([lamp(1.0)]), Environment::constant(0.0)), [16, 16], 64);
