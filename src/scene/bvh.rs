@@ -37,6 +37,11 @@ pub fn over_triangles(triangles: &[Triangle], instances: usize, in_scene: u64) -
         v2: triangle.c.into(),
     };
     let corners: Vec<_> = triangles.iter().map(corners).collect();
+    let (boxes, levels): (Vec<_>, _) = (corners.iter().map(|one| one.aabb()).collect(), LEVELS - top_levels(instances));
+    if are_crowded(&boxes) {
+        return Tree::by_halves(boxes, MOST_IN_LEAF);
+    }
+    drop(boxes);
     let quality = BvhBuildParams {
         pre_split: true,
         max_prims_per_leaf: 4,
@@ -45,20 +50,40 @@ pub fn over_triangles(triangles: &[Triangle], instances: usize, in_scene: u64) -
         reinsertion_batch_ratio: (100_000.0 / in_scene as f32).clamp(0.02, 0.7),
         ..BvhBuildParams::medium_build()
     };
-    Tree::of(
-        &build_bvh2_from_tris(&corners, quality, &mut Duration::default()),
-        LEVELS - top_levels(instances),
-        MOST_IN_LEAF,
-    )
+    Tree::of(&build_bvh2_from_tris(&corners, quality, &mut Duration::default()), levels, MOST_IN_LEAF)
 }
 
 /// A tree with one instance in each leaf.
 pub fn over_instances(boxes: &[Aabb]) -> Tree {
+    if are_crowded(boxes) {
+        return Tree::by_halves(boxes.to_vec(), 1);
+    }
     let quality = BvhBuildParams { max_prims_per_leaf: 1, ..BvhBuildParams::medium_build() };
     Tree::of(&build_bvh2(boxes, quality, &mut Duration::default()), top_levels(boxes.len()), 1)
 }
 
+/// Whether thousands of boxes lie on top of each other, as in a damaged file. obvhs then takes
+/// quadratic time, and no tree would be much better than the plainest.
+fn are_crowded(boxes: &[Aabb]) -> bool {
+    const CROWD: u32 = 2000;
+    let mut alike = vec![0; boxes.len()];
+    for one in boxes {
+        let hash = xxhash_rust::xxh3::xxh3_64(bytemuck::bytes_of(&[one.min.to_array(), one.max.to_array()]));
+        alike[hash as usize % boxes.len()] += 1;
+    }
+    let whole = boxes.iter().fold(Aabb::empty(), |all, one| all.union(one));
+    let layers = boxes.iter().map(|one| f64::from(one.half_area())).sum::<f64>() / f64::from(whole.half_area());
+    layers > f64::from(2 * CROWD) || alike.into_iter().any(|count| count > CROWD)
+}
+
 impl Tree {
+    fn by_halves(boxes: Vec<Aabb>, most_in_leaf: usize) -> Self {
+        let mut tree = Self::default();
+        let mut layout = Layout { source: &Bvh2::default(), counts: &[], most_in_leaf, tree: &mut tree };
+        let (root, bounds) = layout.balanced(&mut (0..).zip(boxes).collect::<Vec<_>>());
+        Self { root, bounds: padded(bounds), ..tree }
+    }
+
     fn of(source: &Bvh2, levels: u32, most_in_leaf: usize) -> Self {
         let mut tree = Self { root: EMPTY, ..Self::default() };
         if !source.nodes.is_empty() {
@@ -118,19 +143,22 @@ impl Layout<'_> {
                 let own = &self.source.primitive_indices[leaf.first_index as usize..][..leaf.prim_count as usize];
                 items.extend(own.iter().map(|&item| (item, *leaf.aabb())));
             }
-            return self.balanced(&items);
+            return self.balanced(&mut items);
         }
         self.node(|layout, child| layout.subtree(node.first_index as usize + child, levels - 1))
     }
 
-    fn balanced(&mut self, items: &[(u32, Aabb)]) -> (i32, Aabb) {
+    fn balanced(&mut self, items: &mut [(u32, Aabb)]) -> (i32, Aabb) {
+        let bounds = items.iter().fold(items[0].1, |all, (_, one)| all.union(one));
         if items.len() > self.most_in_leaf {
-            let halves: [_; 2] = items.split_at(items.len() / 2).into();
+            let (axis, middle) = (bounds.largest_axis(), items.len() / 2);
+            items.select_nth_unstable_by(middle, |a, b| a.1.center()[axis].total_cmp(&b.1.center()[axis]));
+            let halves: [_; 2] = items.split_at_mut(middle).into();
             return self.node(|layout, child| layout.balanced(halves[child]));
         }
         let leaf = !((self.tree.order.len() << 3 | (items.len() - 1)) as i32);
         self.tree.order.extend(items.iter().map(|(item, _)| item));
-        (leaf, items.iter().fold(items[0].1, |all, (_, one)| all.union(one)))
+        (leaf, bounds)
     }
 
     fn node(&mut self, mut child: impl FnMut(&mut Self, usize) -> (i32, Aabb)) -> (i32, Aabb) {
@@ -195,7 +223,10 @@ mod tests {
         };
         let nested: Vec<_> = (0..400).map(|step| triangle(0.0, 1e-6 * 1.08f32.powi(step))).collect();
         let receding: Vec<_> = (0..110).map(|step| 1e-20 * 1.8f32.powi(step)).map(|at| triangle(at, at)).collect();
-        for triangles in [nested, receding, vec![triangle(1.0, 1.0); 3000], vec![triangle(1.0, 1.0)]] {
+        // These two would take minutes if they reached obvhs.
+        let soup: Vec<_> = (0..100_000).map(|step| triangle(1e-6 * (step * 7919 % 100_003) as f32, 1.0)).collect();
+        let copies = [vec![triangle(1.0, 1.0); 100_000], vec![triangle(1e4, 1.0)]].concat();
+        for triangles in [nested, receding, vec![triangle(1.0, 1.0); 500], soup, copies, vec![triangle(1.0, 1.0)]] {
             let tree = over_triangles(&triangles, 1 << 20, 3000);
             assert!(depth(&tree, tree.root) <= LEVELS - 28);
             assert_eq!(tree.order.iter().collect::<std::collections::HashSet<_>>().len(), triangles.len());

@@ -83,17 +83,21 @@ fn check_dwa_counts(bytes: &[u8]) -> Result<()> {
     use exr::block::reader::ChunksReader;
     use exr::compression::Compression::{DWAA, DWAB};
     let chunks = exr::block::read(Cursor::new(bytes), false)?.all_chunks(false)?;
-    let dwa = chunks.headers().iter().filter(|header| matches!(header.compression, DWAA(_) | DWAB(_)));
-    let Some(most) = dwa.map(|header| 4 * header.max_block_byte_size() as u64 + (1 << 20)).max() else { return Ok(()) };
+    let headers = chunks.headers().to_vec();
     for chunk in chunks {
-        let data = match chunk?.compressed_block {
-            CompressedBlock::ScanLine(block) => block.compressed_pixels_le,
-            CompressedBlock::Tile(block) => block.compressed_pixels_le,
+        let chunk = chunk?;
+        let header = headers.get(chunk.layer_index).context("a block belongs to no layer")?;
+        let data = match (&chunk.compressed_block, header.compression) {
+            (CompressedBlock::ScanLine(block), DWAA(_) | DWAB(_)) => &block.compressed_pixels_le,
+            (CompressedBlock::Tile(block), DWAA(_) | DWAB(_)) => &block.compressed_pixels_le,
             _ => continue,
         };
-        // A block that compression would not shrink is stored as it is, and has no version 0 to 2 in front.
-        let counts: Vec<_> = data.as_chunks().0.iter().take(11).map(|&word| u64::from_le_bytes(word)).collect();
-        let plausible = counts.first().is_none_or(|&version| version > 2) || counts.iter().all(|&count| count <= most);
+        let area =
+            header.get_absolute_block_pixel_coordinates(header.get_block_data_indices(&chunk.compressed_block)?)?;
+        let unpacked = area.size.area() * header.channels.bytes_per_pixel;
+        let mut counts = data.as_chunks().0.iter().take(11).map(|&word| u64::from_le_bytes(word));
+        // A block that compression would not shrink is stored as it is.
+        let plausible = data.len() == unpacked || counts.all(|count| count <= 4 * unpacked as u64 + (1 << 20));
         anyhow::ensure!(plausible, "its compressed data is damaged");
     }
     Ok(())
