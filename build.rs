@@ -11,19 +11,22 @@ use std::{env, fs, process};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
-/// A shader's name, its source file, and the macro defined for it.
-type Shader = (&'static str, &'static str, Option<&'static str>);
+/// A shader's name and its source file.
+type Shader = (&'static str, &'static str);
 
 /// The frame's shaders, named as the fields of `FrameShaders`.
-const FRAME: [Shader; 3] = [
-    ("trace_spheres", "trace.comp", None),
-    ("trace_model", "trace.comp", Some("MODEL")),
-    ("resolve", "resolve.comp", None),
+const FRAME: [Shader; 5] = [
+    ("trace_spheres", "trace.comp"),
+    ("trace_model", "model/trace.comp"),
+    ("trace_spheres_pass", "passes/spheres.comp"),
+    ("trace_model_pass", "passes/model.comp"),
+    ("resolve", "resolve.comp"),
 ];
 const OTHERS: [Shader; 3] =
-    [("measure", "measure.comp", None), ("panel_vertex", "panel.vert", None), ("panel_fragment", "panel.frag", None)];
+    [("measure", "measure.comp"), ("panel_vertex", "panel.vert"), ("panel_fragment", "panel.frag")];
 
-/// Three lines of a patch: `@ STAGE FILE`, `- OLD TEXT` and `+ NEW TEXT`.
+/// Three lines of a patch: `@ STAGE FILE`, `- OLD TEXT` and `+ NEW TEXT`. It applies to files of that
+/// name in every folder, so an edit of `trace.comp` reaches the model tracer too.
 struct Edit<'a> {
     stage: &'a str,
     file: &'a str,
@@ -46,6 +49,8 @@ fn compile_all() -> Result<()> {
         compile(&compiler, shader, &[], &folder.join(format!("{}.spv", shader.0)))?;
     }
 
+    fs::write(folder.join("codes.rs"), rust_constants(&source("model/codes.glsl", &[])?.content))?;
+
     let mut table = String::new();
     let mut patches: Vec<_> = fs::read_dir("shaders/faults")?.map(|entry| Ok(entry?.path())).collect::<Result<_>>()?;
     patches.sort();
@@ -54,8 +59,8 @@ fn compile_all() -> Result<()> {
         let edits = parse(&patch).ok_or(format!("{}: expected groups of three lines", path.display()))?;
         let lines: Vec<_> = edits.iter().map(|edit| line_of(edit, &path)).collect::<Result<_>>()?;
         let mut fields = String::new();
-        for shader @ (field, file, _) in FRAME {
-            let own: Vec<_> = edits.iter().filter(|edit| file.starts_with(edit.stage)).collect();
+        for shader @ (field, _) in FRAME {
+            let own: Vec<_> = edits.iter().filter(|edit| field.starts_with(edit.stage)).collect();
             if own.is_empty() {
                 write!(fields, "{field}: FRAME.{field}, ")?;
             } else {
@@ -73,14 +78,11 @@ fn compile_all() -> Result<()> {
     Ok(fs::write(folder.join("patched.rs"), format!("&[{table}]"))?)
 }
 
-fn compile(compiler: &Compiler, (_, file, define): Shader, edits: &[&Edit], output: &Path) -> Result<()> {
+fn compile(compiler: &Compiler, (_, file): Shader, edits: &[&Edit], output: &Path) -> Result<()> {
     let mut options = CompileOptions::new()?;
     options.set_target_env(TargetEnv::Vulkan, EnvVersion::Vulkan1_2 as u32);
     options.set_warnings_as_errors();
     options.set_include_callback(|file, _, _, _| source(file, edits));
-    if let Some(define) = define {
-        options.add_macro_definition(define, None);
-    }
     let kind = match file.rsplit('.').next() {
         Some("vert") => ShaderKind::Vertex,
         Some("frag") => ShaderKind::Fragment,
@@ -95,9 +97,20 @@ fn compile(compiler: &Compiler, (_, file, define): Shader, edits: &[&Edit], outp
 fn source(file: &str, edits: &[&Edit]) -> std::result::Result<ResolvedInclude, String> {
     let resolved_name = format!("shaders/{file}");
     let content = fs::read_to_string(&resolved_name).map_err(|error| format!("{resolved_name}: {error}"))?;
-    let content =
-        edits.iter().filter(|edit| edit.file == file).fold(content, |text, edit| text.replace(edit.old, edit.new));
+    let content = edits
+        .iter()
+        .filter(|edit| Path::new(file).ends_with(edit.file))
+        .fold(content, |text, edit| text.replace(edit.old, edit.new));
     Ok(ResolvedInclude { resolved_name, content })
+}
+
+/// Turns each `const uint NAME = VALUE;` into Rust.
+fn rust_constants(glsl: &str) -> String {
+    let constant = |line: &str| {
+        let (name, rest) = line.strip_prefix("const uint ")?.split_once(" = ")?;
+        Some(format!("pub const {name}: u32 = {rest}\n"))
+    };
+    glsl.lines().filter_map(constant).collect()
 }
 
 fn parse<'a>(patch: &'a str) -> Option<Vec<Edit<'a>>> {

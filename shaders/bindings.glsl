@@ -1,4 +1,4 @@
-// Descriptor set 0 and the group size, shared by every compute shader. src/accumulation.rs fills the set.
+// The workgroup's size and the two images, for every compute shader. src/accumulation.rs fills the set.
 
 layout(local_size_x = 8, local_size_y = 8) in;
 
@@ -6,4 +6,3 @@ layout(local_size_x = 8, local_size_y = 8) in;
 layout(set = 0, binding = 0, rgba32f) uniform readonly image2D newest_mean;
 layout(set = 0, binding = 1, rgba32f) uniform writeonly image2D next_mean;
 layout(set = 0, binding = 2, rgba32f) uniform writeonly image2D display;
-layout(set = 0, binding = 3) buffer Rejected { uint low, high; } rejected;

@@ -1,11 +1,18 @@
 // From a position on the picture, in pixels, to a ray.
 
-layout(constant_id = 2) const bool PINHOLE = false;
+layout(constant_id = 1) const bool PINHOLE = false;
 
 struct Ray {
     vec3 origin;
     vec3 direction;
 };
+
+// Where in its pixel a sample goes through, from 0 to 1 each way.
+vec2 jitter(uint index) {
+    vec2 anywhere = random2();
+    // The very first sample shows the hard edges that the others then smooth.
+    return index == 0 ? vec2(0.5) : anywhere;
+}
 
 Ray camera_ray(vec2 position) {
     Ray ray = Ray(trace.eye, trace.corner + position.x * trace.right + position.y * trace.down);

@@ -17,10 +17,5 @@ layout(push_constant) uniform TraceConstants {
     float focus_distance;
 } trace;
 
-// What a sample measures. Fixed when the pipeline is made, so the other cases cost nothing.
-const uint OUTPUT_RADIANCE = 0, OUTPUT_NORMAL = 1, OUTPUT_ALBEDO = 2, OUTPUT_RANDOM = 3;
-const uint OUTPUT_PICK = 4;  // the distance to the first surface, and its material's index plus one
-layout(constant_id = 0) const uint OUTPUT = OUTPUT_RADIANCE;
-
 const float PI = 3.14159265359;
 const float FAR = 3e38;

@@ -1,7 +1,7 @@
 // Random numbers that depend only on the pixel, the sample's index and the seed. Nothing carries over
 // between frames, so a run repeats exactly, however its samples are split into frames.
 
-layout(constant_id = 1) const bool SOBOL = false;
+layout(constant_id = 0) const bool SOBOL = false;
 
 // xxHash32, by Yann Collet, for an input of three words.
 const uint PRIME2 = 2246822519u, PRIME3 = 3266489917u, PRIME4 = 668265263u, PRIME5 = 374761393u;
@@ -55,8 +55,14 @@ vec2 random2() {
     return unit_floats(SOBOL ? scrambled_sobol(random_index, hash) : uvec2(hash, hash * GOLDEN));
 }
 
-// A uniform point on the unit sphere. Adding a unit normal to it gives a cosine-weighted direction.
+// A uniform point on the unit sphere.
 vec3 on_sphere(vec2 u) {
     float z = 1.0 - 2.0 * u.x, angle = 2.0 * PI * u.y - PI;
     return vec3(sqrt(abs(1.0 - z * z)) * vec2(cos(angle), sin(angle)), z);
+}
+
+// A direction around the normal, with the density cosine / PI: the normal plus a point on the unit
+// sphere. The sphere is shrunk by a hair so that the sum cannot be zero.
+vec3 cosine_weighted(vec3 normal, vec2 u) {
+    return normalize(normal + 0.9999 * on_sphere(u));
 }

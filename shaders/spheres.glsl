@@ -13,7 +13,7 @@ layout(set = 1, binding = 0) uniform Spheres {
     float sky_strength;
 } scene;
 
-layout(constant_id = 3) const uint DEPTH = 3;  // segments in a path, the camera's included
+layout(constant_id = 2) const uint DEPTH = 3;  // segments in a path, the camera's included
 const float FLOOR_HEIGHT = -0.5;
 
 // The distance to the sphere, or FAR. Its inside is not drawn, so a ray that leaves it cannot hit it.
@@ -23,13 +23,6 @@ float hit_sphere(Ray ray, Sphere sphere) {
     float discriminant = ahead * ahead - (dot(to_centre, to_centre) - sphere.radius * sphere.radius);
     float t = ahead - sqrt(discriminant);
     return discriminant > 0.0 && t > 0.0 ? t : FAR;
-}
-
-// The same question when the distance does not matter.
-bool meets_sphere(Ray ray, Sphere sphere) {
-    vec3 to_centre = sphere.centre - ray.origin;
-    float ahead = dot(to_centre, ray.direction);
-    return ahead * abs(ahead) > dot(to_centre, to_centre) - sphere.radius * sphere.radius;
 }
 
 // A ray that is all but level would meet the floor too far away for floats.
@@ -43,6 +36,38 @@ float hit_floor(Ray ray) {
     return descends(ray) && t > 0.0 ? t : FAR;
 }
 
+struct Hit {
+    vec3 point;
+    vec3 normal;
+    vec3 albedo;
+    uint object;
+};
+
+Hit on_surface(Sphere sphere, vec3 point, uint object) {
+    return Hit(point, (point - sphere.centre) * (1.0 / sphere.radius), sphere.albedo, object);
+}
+
+// Finds the first thing in the ray's way, if there is one.
+bool nearest_hit(Ray ray, out Hit hit) {
+    float to_large = hit_sphere(ray, scene.large), to_small = hit_sphere(ray, scene.small);
+    float t = min(min(to_large, to_small), hit_floor(ray));
+    if (t == FAR) return false;
+
+    vec3 point = ray.origin + t * ray.direction;
+    if (t == to_large) hit = on_surface(scene.large, point, 0);
+    else if (t == to_small) hit = on_surface(scene.small, point, 1);
+    else hit = Hit(point, vec3(0, 1, 0), scene.floor_albedo, 2);
+    return true;
+}
+
+// Whether the ray meets the sphere at all, which takes no square root.
+bool meets_sphere(Ray ray, Sphere sphere) {
+    vec3 to_centre = sphere.centre - ray.origin;
+    float ahead = dot(to_centre, ray.direction);
+    // `discriminant > 0` from above. Keeping the sign of `ahead` rules out a sphere behind the ray.
+    return ahead * abs(ahead) > dot(to_centre, to_centre) - sphere.radius * sphere.radius;
+}
+
 float sky(vec3 direction) {
     return 0.3 + 0.7 * clamp(direction.y, 0.0, 1.0);
 }
@@ -50,30 +75,15 @@ float sky(vec3 direction) {
 // The light that arrives along the ray, estimated by following one random path backwards.
 vec3 radiance(Ray ray) {
     // How much of the sky's light survives the bounces so far.
-    vec3 throughput = vec3(OUTPUT == OUTPUT_RADIANCE ? scene.sky_strength : 1.0);
-    for (uint segment = 1; segment < DEPTH || OUTPUT != OUTPUT_RADIANCE; segment++) {
-        float large = hit_sphere(ray, scene.large), small = hit_sphere(ray, scene.small);
-        float t = min(min(large, small), hit_floor(ray));
-        if (t == FAR) return OUTPUT == OUTPUT_RADIANCE ? throughput * sky(ray.direction) : vec3(0);
-
-        vec3 point = ray.origin + t * ray.direction, normal = vec3(0, 1, 0);
-        if (t == large) {
-            normal = (point - scene.large.centre) * (1.0 / scene.large.radius);
-            throughput *= scene.large.albedo;
-        } else if (t == small) {
-            normal = (point - scene.small.centre) * (1.0 / scene.small.radius);
-            throughput *= scene.small.albedo;
-        } else {
-            throughput *= scene.floor_albedo;
-        }
-        if (OUTPUT == OUTPUT_NORMAL) return 0.5 * normal + 0.5;
-        if (OUTPUT == OUTPUT_ALBEDO) return throughput;
-        if (OUTPUT == OUTPUT_PICK) return vec3(t, t == large ? 1 : t == small ? 2 : 3, 0);
+    vec3 throughput = vec3(scene.sky_strength);
+    for (uint segment = 1; segment < DEPTH; segment++) {
+        Hit hit;
+        if (!nearest_hit(ray, hit)) return throughput * sky(ray.direction);
 
         // A matte surface reflects albedo * cosine / PI. The new direction is drawn with the density
-        // cosine / PI, and dividing by that is why only the albedo was left above. (The sphere is
-        // shrunk by a hair so that the sum cannot be zero.)
-        ray = Ray(point, normalize(normal + 0.9999 * on_sphere(random2())));
+        // cosine / PI, and dividing by that leaves only the albedo.
+        throughput *= hit.albedo;
+        ray = Ray(hit.point, cosine_weighted(hit.normal, random2()));
     }
     // The last segment brings light only if it reaches the sky.
     bool blocked = descends(ray) || meets_sphere(ray, scene.large) || meets_sphere(ray, scene.small);

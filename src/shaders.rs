@@ -15,12 +15,17 @@ macro_rules! spirv {
 pub struct FrameShaders {
     pub trace_spheres: &'static [u8],
     pub trace_model: &'static [u8],
+    /// These two average something other than light.
+    pub trace_spheres_pass: &'static [u8],
+    pub trace_model_pass: &'static [u8],
     pub resolve: &'static [u8],
 }
 
 pub static FRAME: FrameShaders = FrameShaders {
     trace_spheres: spirv!("trace_spheres"),
     trace_model: spirv!("trace_model"),
+    trace_spheres_pass: spirv!("trace_spheres_pass"),
+    trace_model_pass: spirv!("trace_model_pass"),
     resolve: spirv!("resolve"),
 };
 pub const MEASURE: &[u8] = spirv!("measure");
@@ -64,9 +69,9 @@ pub struct TraceConstants {
     pub focus_distance: f32,
 }
 
-/// What a sample measures: specialization constant 0 of `trace.comp`.
+/// What a sample measures: see `shaders/passes/pass.glsl`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum Output {
+pub enum Quantity {
     #[default]
     Radiance,
     Normal,

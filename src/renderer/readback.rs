@@ -8,7 +8,7 @@ use super::transfer::{self, Writer};
 use super::{Reading, Renderer};
 use crate::gpu::{Buffer, Commands, Gpu, Image};
 use crate::settings::{Integral, View};
-use crate::shaders::Output;
+use crate::shaders::Quantity;
 use anyhow::{Result, ensure};
 use ash::vk;
 use bytemuck::Pod;
@@ -100,7 +100,7 @@ impl Renderer {
         let aimed = camera.aimed_at(position, size);
         // The very first sample goes through the centre of its pixel.
         let integral = Integral { camera: aimed, size: [1, 1], ..self.settings.integral.clone() };
-        let [distance, number, ..] = self.preview(&integral, Output::Pick, 1)?.values[0];
+        let [distance, number, ..] = self.preview(&integral, Quantity::Pick, 1)?.values[0];
         let depth = f64::from(distance) * aimed.axes()[2].dot(camera.axes()[2]);
         Ok((number.round() as usize).checked_sub(1).map(|part| Pick { depth, part }))
     }
@@ -116,7 +116,7 @@ impl Renderer {
             return Ok(());
         }
         let size = integral.size.map(|side| (side * 48).div_ceil(integral.size[0].max(integral.size[1])));
-        let trial = self.preview(&Integral { size, seed: 0, ..integral.clone() }, Output::Radiance, 8)?;
+        let trial = self.preview(&Integral { size, seed: 0, ..integral.clone() }, Quantity::Radiance, 8)?;
         // Of the lit pixels, one that is brighter than most: neither a lamp nor a shadow should decide.
         let mut lit: Vec<_> =
             trial.values.iter().map(|[r, g, b, _]| (r + g + b) / 3.0).filter(|&value| value > 0.0).collect();
@@ -130,7 +130,7 @@ impl Renderer {
     }
 
     /// Traces a small picture of the loaded scene in a run of its own.
-    fn preview(&mut self, integral: &Integral, output: Output, samples: u32) -> Result<Pixels<f32>> {
+    fn preview(&mut self, integral: &Integral, output: Quantity, samples: u32) -> Result<Pixels<f32>> {
         self.tracer.prepare(output)?;
         let mut run = Run::new(&self.gpu, "preview", integral.size)?;
         run.restart(integral, integral.size, Series { output, first_sample: 0 });

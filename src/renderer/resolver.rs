@@ -7,7 +7,7 @@ use crate::accumulation;
 use crate::frame::Resolve;
 use crate::gpu::{Gpu, Pipeline, Swapchain};
 use crate::settings::{Look, View};
-use crate::shaders::{Content, Output, ResolveConstants};
+use crate::shaders::{Content, Quantity, ResolveConstants};
 use anyhow::Result;
 use std::collections::hash_map::{Entry, HashMap};
 use std::sync::Arc;
@@ -48,11 +48,11 @@ impl Resolver {
         encoding: Encoding,
     ) -> Result<Resolve<'_>> {
         let content = match (held.output, look.view) {
-            (Output::Radiance, View::Noise) if encoding == Encoding::Values => Content::NoiseValues,
-            (Output::Radiance, View::Noise) => Content::Noise,
-            (Output::Radiance, _) => Content::Light,
-            (Output::Albedo, _) => Content::Colour,
-            (Output::Normal | Output::Random | Output::Pick, _) => Content::Data,
+            (Quantity::Radiance, View::Noise) if encoding == Encoding::Values => Content::NoiseValues,
+            (Quantity::Radiance, View::Noise) => Content::Noise,
+            (Quantity::Radiance, _) => Content::Light,
+            (Quantity::Albedo, _) => Content::Colour,
+            (Quantity::Normal | Quantity::Random | Quantity::Pick, _) => Content::Data,
         };
         let key = [content as u32, look.tonemap as u32, u32::from(encoding == Encoding::Srgb)];
         let pipeline = match self.pipelines.entry(key) {

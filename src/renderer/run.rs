@@ -7,7 +7,7 @@ use crate::accumulation::Accumulation;
 use crate::frame::{Frame, Outcome, Panel, Resolve, Trace};
 use crate::gpu::{Gpu, Image, Lap, Swapchain};
 use crate::settings::Integral;
-use crate::shaders::{GROUP, Output, ResolveConstants, TraceConstants, groups_covering};
+use crate::shaders::{GROUP, Quantity, ResolveConstants, TraceConstants, groups_covering};
 use anyhow::Result;
 use ash::vk;
 use std::sync::Arc;
@@ -15,7 +15,7 @@ use std::sync::Arc;
 /// Which samples a run averages.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Series {
-    pub output: Output,
+    pub output: Quantity,
     pub first_sample: u32,
 }
 
@@ -24,7 +24,7 @@ pub struct Series {
 pub struct Held {
     pub size: [u32; 2],
     pub samples: u32,
-    pub output: Output,
+    pub output: Quantity,
     /// Tells this picture from an earlier one with the same figures.
     restarts: u64,
 }
@@ -62,7 +62,7 @@ impl Run {
             pacer: Pacer::new(&gpu.adapter),
             series: Series::default(),
             progress: Progress::default(),
-            held: Held { size, samples: 0, output: Output::Radiance, restarts: 0 },
+            held: Held { size, samples: 0, output: Quantity::Radiance, restarts: 0 },
             total: Lap::default(),
             latest: Lap::default(),
             resolved: None,
@@ -121,6 +121,9 @@ impl Run {
 
     /// The most samples in one dispatch. It depends on no measurement, because it decides the rounding.
     pub fn samples_a_pass(&self, tracer: &Tracer) -> u32 {
+        if self.series.output != Quantity::Radiance {
+            return 1;
+        }
         let paths = if self.software { 1 << 20 } else { 1 << 26 };
         (paths / self.pixels()).clamp(1, tracer.most_samples_a_dispatch().into()) as u32
     }

@@ -7,7 +7,7 @@ use super::run::{Run, Series, Target};
 use crate::frame::{Outcome, Panel};
 use crate::gpu::Swapchain;
 use crate::settings::View;
-use crate::shaders::Output;
+use crate::shaders::Quantity;
 use anyhow::Result;
 
 /// Normals and albedo have only edges to smooth, and this many samples do that.
@@ -76,11 +76,11 @@ impl Renderer {
         let shown = self.progress_shown();
         let (samples, latest) = (shown.samples.max(1), shown.frame_samples.max(1));
         let (output, first_sample, count) = match self.settings.look.view {
-            View::Mean | View::Noise => self.side.past.map(|_| (Output::Radiance, 0, samples))?,
-            View::Sample => (Output::Radiance, samples - latest, latest),
-            View::Random => (Output::Random, samples - 1, 1),
-            View::Normals => (Output::Normal, 0, samples.min(SURFACE_SAMPLES)),
-            View::Albedo => (Output::Albedo, 0, samples.min(SURFACE_SAMPLES)),
+            View::Mean | View::Noise => self.side.past.map(|_| (Quantity::Radiance, 0, samples))?,
+            View::Sample => (Quantity::Radiance, samples - latest, latest),
+            View::Random => (Quantity::Random, samples - 1, 1),
+            View::Normals => (Quantity::Normal, 0, samples.min(SURFACE_SAMPLES)),
+            View::Albedo => (Quantity::Albedo, 0, samples.min(SURFACE_SAMPLES)),
         };
         Some((Series { output, first_sample }, count))
     }

@@ -5,17 +5,18 @@ use crate::accumulation;
 use crate::gpu::{Binding, Buffer, DescriptorSet, Gpu, Pipeline, Resource};
 use crate::scene::Scene;
 use crate::settings::{Integral, Sampler};
-use crate::shaders::{FrameShaders, Output, TraceConstants};
+use crate::shaders::{FrameShaders, Quantity, TraceConstants};
 use anyhow::Result;
 use ash::vk;
 use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-/// The shader and the specialization constants after the first, which is the output.
+/// The shaders, and all specialization constants but the last, which is the quantity.
 #[derive(Clone, PartialEq)]
 struct Variant {
-    spirv: &'static [u8],
+    radiance_shader: &'static [u8],
+    pass_shader: &'static [u8],
     constants: Vec<u32>,
 }
 
@@ -25,23 +26,27 @@ pub struct Tracer {
     _uniforms: Buffer,
     model: Option<UploadedModel>,
     variant: Variant,
-    pipelines: HashMap<Output, Rc<Pipeline>>,
+    pipelines: HashMap<Quantity, Rc<Pipeline>>,
     gpu: Arc<Gpu>,
 }
 
 impl Tracer {
     /// Uploads the scene. Whatever has not changed since `previous` is shared with it.
     pub fn new(gpu: &Arc<Gpu>, shaders: &FrameShaders, integral: &Integral, previous: Option<&Self>) -> Result<Self> {
-        let mut constants = switches(integral).to_vec();
-        let (uniforms, model, spirv) = match &integral.scene {
-            Scene::Spheres(spheres) => (Buffer::with_data(gpu, "scene", &[*spheres])?, None, shaders.trace_spheres),
+        let (uniforms, model) = match &integral.scene {
+            Scene::Spheres(spheres) => (Buffer::with_data(gpu, "scene", &[*spheres])?, None),
             Scene::Model(scene) => {
                 let model = UploadedModel::new(gpu, scene, previous.and_then(|previous| previous.model.as_ref()))?;
-                constants.push(model.features());
-                (Buffer::with_data(gpu, "scene", &[model.uniforms()])?, Some(model), shaders.trace_model)
+                (Buffer::with_data(gpu, "scene", &[model.uniforms()])?, Some(model))
             }
         };
-        let variant = Variant { spirv, constants };
+        let (radiance_shader, pass_shader) = match model {
+            None => (shaders.trace_spheres, shaders.trace_spheres_pass),
+            Some(_) => (shaders.trace_model, shaders.trace_model_pass),
+        };
+        let features = model.as_ref().map_or(0, UploadedModel::features);
+        let variant =
+            Variant { radiance_shader, pass_shader, constants: [&switches(integral)[..], &[features]].concat() };
         let tree = model.iter().flat_map(UploadedModel::tree);
         let resources: Vec<_> = [Resource::UniformBuffer(&uniforms)].into_iter().chain(tree).collect();
         let mut tracer = Self {
@@ -56,7 +61,7 @@ impl Tracer {
             variant,
             gpu: gpu.clone(),
         };
-        tracer.prepare(Output::Radiance)?;
+        tracer.prepare(Quantity::Radiance)?;
         Ok(tracer)
     }
 
@@ -66,19 +71,20 @@ impl Tracer {
     }
 
     /// Makes the pipeline for an output, unless it exists.
-    pub fn prepare(&mut self, output: Output) -> Result<()> {
+    pub fn prepare(&mut self, output: Quantity) -> Result<()> {
         if !self.pipelines.contains_key(&output) {
             let sets = [accumulation::BINDINGS, &self.bindings];
-            let constants = [&[output as u32], &self.variant.constants[..]].concat();
-            let pipeline =
-                Pipeline::compute::<TraceConstants>(&self.gpu, "trace", self.variant.spirv, &sets, &constants)?;
+            let constants = [&self.variant.constants[..], &[output as u32]].concat();
+            let shader =
+                if output == Quantity::Radiance { self.variant.radiance_shader } else { self.variant.pass_shader };
+            let pipeline = Pipeline::compute::<TraceConstants>(&self.gpu, "trace", shader, &sets, &constants)?;
             self.pipelines.insert(output, Rc::new(pipeline));
         }
         Ok(())
     }
 
     /// The pipeline for an output that has been prepared.
-    pub fn pipeline(&self, output: Output) -> &Pipeline {
+    pub fn pipeline(&self, output: Quantity) -> &Pipeline {
         &self.pipelines[&output]
     }
 

@@ -1,7 +1,7 @@
 //! A model's buffers on the device. An edit uploads only what it has changed.
 
 use crate::gpu::{Buffer, Gpu, Resource, TexelBuffer};
-use crate::scene::layout::ModelUniforms;
+use crate::scene::packed::ModelUniforms;
 use crate::scene::{Lamps, Model, ModelScene, albedo};
 use anyhow::Result;
 use std::rc::Rc;

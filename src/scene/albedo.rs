@@ -1,4 +1,4 @@
-//! How much light the GGX and sheen lobes reflect in all, tabulated for `albedos` in `shaders/ggx.glsl`.
+//! How much light the GGX and sheen lobes reflect in all, tabulated for `albedos` in `shaders/model/ggx.glsl`.
 
 use glam::Vec3;
 use rayon::prelude::*;

@@ -1,7 +1,7 @@
 //! The built-in models, `cornell` and `materials`, and the shapes that they are made of.
 
 use super::description::{Description, NamedCamera, Primitive};
-use super::layout::Vertex;
+use super::packed::Vertex;
 use super::{Camera, Material};
 use glam::{DAffine3, DQuat, DVec3, Vec3, dvec3, vec3};
 use std::f32::consts::{PI, TAU};

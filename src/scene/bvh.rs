@@ -1,6 +1,6 @@
-//! Builds trees with obvhs, and lays them out as `shaders/bvh.glsl` walks them.
+//! Builds trees with obvhs, and lays them out as `shaders/model/bvh.glsl` walks them.
 
-use super::layout::{Node, Triangle};
+use super::packed::{Node, Triangle};
 use glam::Vec3A;
 use obvhs::BvhBuildParams;
 use obvhs::aabb::Aabb;

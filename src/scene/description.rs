@@ -1,6 +1,6 @@
 //! A model as its file or its code describes it, before any tree is built.
 
-use super::layout::{PackedLight, Vertex};
+use super::packed::{PackedLight, Vertex};
 use super::{Camera, Image, Material};
 use glam::{DAffine3, DVec3, Vec3, Vec4};
 use std::path::PathBuf;

@@ -6,7 +6,7 @@
 use super::Bounds;
 use super::bvh::{self, Tree};
 use super::description::{Primitive, is_singular};
-use super::layout::{Instance, NONE, Node, Triangle, Vertex};
+use super::packed::{Instance, NONE, Node, Triangle, Vertex};
 use crate::limits;
 use anyhow::{Result, ensure};
 use glam::{DAffine3, DMat4, DVec3, Vec3};

@@ -1,7 +1,7 @@
 //! The emissive triangles, as a table from which the shaders draw them by power.
 
-use super::layout::Triangle;
-use super::material::Slot;
+use super::material::TextureSlot;
+use super::packed::Triangle;
 use super::{Material, Model};
 use glam::{DVec3, Vec3};
 
@@ -26,7 +26,7 @@ impl Lamps {
         let brightness = |material: &Material| {
             // An estimate may miss a few bright texels, so it is never taken to be zero.
             let texture = material
-                .texture(Slot::Emission)
+                .texture(TextureSlot::Emission)
                 .map_or(1.0, |texture| model.images[texture.image].brightness().max(1e-3));
             f64::from(material.emitted().element_sum() / 3.0 * texture)
         };

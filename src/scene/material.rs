@@ -1,6 +1,6 @@
 //! glTF's material with its extensions, and how it is packed for the shaders.
 
-use super::layout::{NONE, PackedMaterial, PackedTexture, bits, feature, flag};
+use super::packed::{NONE, PackedMaterial, PackedTexture, bits, code};
 use crate::colour;
 use glam::{Affine2, Vec3};
 
@@ -40,35 +40,37 @@ pub enum AlphaMode {
     Blend,
 }
 
-/// What a texture multiplies, in the order of `shaders/texture.glsl`.
+/// What a texture multiplies.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Slot {
-    Base,
-    Emission,
-    MetalRough,
-    Normal,
-    Transmission,
-    Specular,
-    SpecularColour,
-    SpecularGloss,
-    Clearcoat,
-    ClearcoatRough,
-    ClearcoatNormal,
-    SheenColour,
-    SheenRough,
+#[repr(u32)]
+pub enum TextureSlot {
+    Base = code::SLOT_BASE,
+    Emission = code::SLOT_EMISSION,
+    MetalRough = code::SLOT_METAL_ROUGH,
+    Normal = code::SLOT_NORMAL,
+    Transmission = code::SLOT_TRANSMISSION,
+    Specular = code::SLOT_SPECULAR,
+    SpecularColour = code::SLOT_SPECULAR_COLOUR,
+    SpecularGloss = code::SLOT_SPECULAR_GLOSS,
+    Clearcoat = code::SLOT_CLEARCOAT,
+    ClearcoatRough = code::SLOT_CLEARCOAT_ROUGH,
+    ClearcoatNormal = code::SLOT_CLEARCOAT_NORMAL,
+    SheenColour = code::SLOT_SHEEN_COLOUR,
+    SheenRough = code::SLOT_SHEEN_ROUGH,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(u32)]
 pub enum Wrap {
-    Repeat,
-    Clamp,
-    Mirror,
+    Repeat = code::WRAP_REPEAT,
+    Clamp = code::WRAP_CLAMP,
+    Mirror = code::WRAP_MIRROR,
 }
 
 /// One use of an image.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Texture {
-    pub slot: Slot,
+    pub slot: TextureSlot,
     pub image: usize,
     /// Which of a vertex's two coordinate sets.
     pub uv_set: u32,
@@ -120,7 +122,7 @@ impl Material {
         Self { colour, metallic: 0.0, specular: 0.0, ..Self::default() }
     }
 
-    pub fn texture(&self, slot: Slot) -> Option<&Texture> {
+    pub fn texture(&self, slot: TextureSlot) -> Option<&Texture> {
         self.textures.iter().find(|texture| texture.slot == slot)
     }
 
@@ -136,12 +138,12 @@ impl Material {
     pub fn features(&self) -> u32 {
         let layers = self.clearcoat > 0.0 || self.sheen != Vec3::ZERO;
         bits([
-            (feature::TEXTURES, !self.textures.is_empty()),
-            (feature::CUTOUTS, self.alpha_mode != AlphaMode::Opaque),
-            (feature::GLOSS, self.metallic > 0.0 || self.specular > 0.0 || self.transmission > 0.0 || layers),
-            (feature::TRANSMISSION, self.transmission > 0.0),
-            (feature::PANES, self.is_pane()),
-            (feature::LAYERS, layers),
+            (code::FEATURE_TEXTURES, !self.textures.is_empty()),
+            (code::FEATURE_CUTOUTS, self.alpha_mode != AlphaMode::Opaque),
+            (code::FEATURE_GLOSS, self.metallic > 0.0 || self.specular > 0.0 || self.transmission > 0.0 || layers),
+            (code::FEATURE_TRANSMISSION, self.transmission > 0.0),
+            (code::FEATURE_PANES, self.is_pane()),
+            (code::FEATURE_LAYERS, layers),
         ])
     }
 
@@ -168,17 +170,17 @@ impl Material {
             clearcoat_roughness: self.clearcoat_roughness,
             alpha_cutoff: if let AlphaMode::Mask(cutoff) = self.alpha_mode { cutoff } else { 0.0 },
             flags: bits([
-                (flag::DOUBLE_SIDED, self.double_sided),
-                (flag::MASK, matches!(self.alpha_mode, AlphaMode::Mask(_))),
-                (flag::BLEND, self.alpha_mode == AlphaMode::Blend),
-                (flag::UNLIT, self.unlit),
-                (flag::VOLUME, self.absorption.is_some()),
-                (flag::PANE, self.is_pane()),
+                (code::MATERIAL_DOUBLE_SIDED, self.double_sided),
+                (code::MATERIAL_MASK, matches!(self.alpha_mode, AlphaMode::Mask(_))),
+                (code::MATERIAL_BLEND, self.alpha_mode == AlphaMode::Blend),
+                (code::MATERIAL_UNLIT, self.unlit),
+                (code::MATERIAL_VOLUME, self.absorption.is_some()),
+                (code::MATERIAL_PANE, self.is_pane()),
             ]),
             first_texture,
             texture_count: self.textures.len() as u32,
-            base_texture: index(Slot::Base),
-            emission_texture: index(Slot::Emission),
+            base_texture: index(TextureSlot::Base),
+            emission_texture: index(TextureSlot::Emission),
             padding: 0,
         }
     }
@@ -188,7 +190,11 @@ impl Texture {
     pub fn pack(&self, size: [u32; 2], texels: u64) -> PackedTexture {
         let srgb = matches!(
             self.slot,
-            Slot::Base | Slot::Emission | Slot::SpecularColour | Slot::SpecularGloss | Slot::SheenColour
+            TextureSlot::Base
+                | TextureSlot::Emission
+                | TextureSlot::SpecularColour
+                | TextureSlot::SpecularGloss
+                | TextureSlot::SheenColour
         );
         let row = |axis| self.transform.matrix2.row(axis).extend(self.transform.translation[axis]);
         PackedTexture {
@@ -199,7 +205,7 @@ impl Texture {
             texels,
             size,
             wrap: self.wrap.map(|wrap| wrap as u32),
-            flags: bits([(1, srgb), (2, self.nearest)]),
+            flags: bits([(code::TEXTURE_SRGB, srgb), (code::TEXTURE_NEAREST, self.nearest)]),
             scale: self.scale,
         }
     }

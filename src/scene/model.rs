@@ -3,7 +3,7 @@
 use super::description::{About, Description, NamedCamera};
 use super::geometry::Geometry;
 use super::lamps::Lamps;
-use super::layout::{PackedLight, bits, feature};
+use super::packed::{PackedLight, bits, code};
 use super::{Camera, Environment, Image, Material};
 use anyhow::{Context, Result};
 use bytemuck::cast_slice;
@@ -182,12 +182,12 @@ impl ModelScene {
     pub fn features(&self, lamps: &Lamps) -> u32 {
         let (geometry, map) = (&self.model.geometry, self.environment.map.as_ref());
         let own = bits([
-            (feature::INSTANCES, !geometry.instances.is_empty()),
-            (feature::VERTICES, !geometry.vertices.is_empty()),
-            (feature::ENVIRONMENT_MAP, map.is_some()),
-            (feature::LIGHT_ENVIRONMENT, map.is_some_and(|map| !map.cdfs.is_empty())),
-            (feature::LIGHT_LAMPS, !lamps.triangles.is_empty()),
-            (feature::LIGHT_PUNCTUAL, !self.model.lights.is_empty()),
+            (code::FEATURE_INSTANCES, !geometry.instances.is_empty()),
+            (code::FEATURE_VERTICES, !geometry.vertices.is_empty()),
+            (code::FEATURE_ENVIRONMENT_MAP, map.is_some()),
+            (code::LIGHT_ENVIRONMENT, map.is_some_and(|map| !map.cdfs.is_empty())),
+            (code::LIGHT_LAMPS, !lamps.triangles.is_empty()),
+            (code::LIGHT_PUNCTUAL, !self.model.lights.is_empty()),
         ]);
         self.materials.iter().fold(own, |all, material| all | material.features())
     }

@@ -2,7 +2,7 @@
 
 use super::description::Support;
 use super::lamps::Lamps;
-use super::layout::{PackedMaterial, Triangle};
+use super::packed::{PackedMaterial, Triangle};
 use super::{Model, Scene};
 use crate::text::{grouped, printable};
 

@@ -5,7 +5,7 @@ use crate::support::models::settings;
 use crate::support::program::{BINARY, Folder, run};
 use crate::support::*;
 use meanlight::Scene;
-use meanlight::scene::layout::NONE;
+use meanlight::scene::packed::NONE;
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;

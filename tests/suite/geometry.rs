@@ -53,7 +53,7 @@ fn the_trees_find_what_brute_force_finds() {
     // One ray in four runs along an axis.
     let body = "seed_random(pixel, 0, 0);
         Ray ray = Ray(4.0 * on_sphere(random2()) * random2().x, pixel.x % 4 == 0 ? -mat3(1)[pixel.y % 3] : on_sphere(random2()));
-        Hit hit = intersect(ray, FAR, Place(NONE, NONE), trace.depth == 2, 0);
+        Hit hit = intersect(ray, FAR, NO_TRIANGLE, trace.depth == 2, 0);
         return vec4(trace.depth == 1 ? ray.origin : ray.direction, hit.t);";
     let gpu = gpu();
     let mut probe = probe::storing(&gpu, &settings(scene, [48, 48], 1), body);
@@ -94,7 +94,7 @@ fn no_ray_escapes_a_closed_mesh_through_a_corner_or_an_edge() {
             vec3 targets[6] = {t.a, t.b, t.c, mix(t.a, t.b, 0.5), mix(t.b, t.c, 0.5), mix(t.c, t.a, 0.5)};
             vec3 target = INSTANCES ? vec4(targets[pixel.y % 6], 1) * scene.instances.at[0].to_world : targets[pixel.y % 6];
             vec3 from = pixel.y < 6 ? vec3(0) : 0.3 * on_sphere(random2());
-            return vec4(intersect(Ray(from, normalize(target - from)), FAR, Place(NONE, NONE), false, 0).t / length(target - from));";
+            return vec4(intersect(Ray(from, normalize(target - from)), FAR, NO_TRIANGLE, false, 0).t / length(target - from));";
         let reached = probe::storing(&gpu, &settings(scene, [count, 24], 1), body).read_mean().unwrap();
         assert!(reached.values.iter().all(|share| share[0] < 1.001));
     }

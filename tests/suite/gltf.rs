@@ -5,7 +5,7 @@ use crate::support::program::{Folder, run};
 use glam::{DVec3, Vec3};
 use image::ImageFormat;
 use meanlight::Scene;
-use meanlight::scene::Slot;
+use meanlight::scene::TextureSlot;
 use serde_json::json;
 
 #[test]
@@ -155,7 +155,7 @@ fn material_extensions_are_read() {
     );
     assert!(
         ((-2.0 * material.absorption.unwrap().y).exp() - 0.25).abs() < 1e-6
-            && material.texture(Slot::ClearcoatNormal).is_some()
+            && material.texture(TextureSlot::ClearcoatNormal).is_some()
     );
 
     let old = json!({"diffuseTexture": {"index": 0}, "specularFactor": [0.5, 0.5, 0.5], "glossinessFactor": 0.75});

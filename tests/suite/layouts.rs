@@ -1,6 +1,6 @@
 //! Rust's structs against the offsets in the compiled SPIR-V.
 
-use meanlight::scene::layout::*;
+use meanlight::scene::packed::*;
 use meanlight::scene::{Sphere, Spheres};
 use meanlight::shaders::*;
 use std::collections::HashMap;

@@ -183,7 +183,7 @@ fn environment_and_lamps_draw_directions_with_the_densities_that_they_state() {
     let scene = scene(description, Environment::constant(0.0));
     let set_up =
         format!("vec3 from = vec3({:?}, {:?}, {:?});", -scene.origin().x, -scene.origin().y, -scene.origin().z);
-    let weigh = "Hit hit = intersect(Ray(from, direction), FAR, Place(NONE, NONE), false, 0); density = 0.0;
+    let weigh = "Hit hit = intersect(Ray(from, direction), FAR, NO_TRIANGLE, false, 0); density = 0.0;
         if (hit.triangle != NONE) { Surface at = surface_at(hit, direction); density = lamp_density(at.material, hit.t, dot(direction, at.normal)); }";
     assert_follows_density(
         &mut sampler_probe(&gpu, scene, &set_up, "direction = sample_lamp(from, random2()).direction;", weigh),
@@ -225,8 +225,8 @@ fn aiming_at_lights_agrees_with_bouncing_alone() {
 
     let gpu = gpu();
     let edits = [
-        ["path.glsl", "direct_light(surface, bsdf, path.absorption);", "0.0;"],
-        ["path.glsl", "path.bsdf_density = scattered.w;", ""],
+        ["model/path.glsl", "direct_light(surface, bsdf, path.absorption);", "0.0;"],
+        ["model/path.glsl", "path.bsdf_density = scattered.w;", ""],
     ];
     let (both, bouncing) = (render(&gpu, &settings), probe::patched(&gpu, &settings, &edits).read_mean().unwrap());
     for square in 0..5 {

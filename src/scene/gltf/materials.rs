@@ -5,7 +5,7 @@ use super::schema::{self, TextureUse};
 use super::{Source, item, label};
 use crate::limits;
 use crate::scene::files::{self, Forbidden};
-use crate::scene::material::{AlphaMode, Image, Material, Slot, Texture, Wrap};
+use crate::scene::material::{AlphaMode, Image, Material, Texture, TextureSlot, Wrap};
 use anyhow::{Context, Result, ensure};
 use glam::{Affine2, Vec3};
 use rayon::prelude::*;
@@ -51,7 +51,7 @@ pub fn read(source: &Source, shapes: &[Shape]) -> Result<Materials> {
     let positions: HashMap<_, _> = numbers.into_iter().zip(0..).collect();
     for material in &mut materials {
         // Without its texture, a glow that was meant for a few texels would cover the whole surface.
-        if material.texture(Slot::Emission).is_some_and(|texture| !positions.contains_key(&texture.image)) {
+        if material.texture(TextureSlot::Emission).is_some_and(|texture| !positions.contains_key(&texture.image)) {
             material.emission = Vec3::ZERO;
         }
         material
@@ -62,7 +62,7 @@ pub fn read(source: &Source, shapes: &[Shape]) -> Result<Materials> {
 }
 
 /// The material without its textures, and the textures that it names.
-fn factors(json: &schema::Material) -> (Material, Vec<(Slot, &TextureUse)>) {
+fn factors(json: &schema::Material) -> (Material, Vec<(TextureSlot, &TextureUse)>) {
     let (pbr, extensions) = (&json.pbr_metallic_roughness, &json.extensions);
     let schema::MaterialExtensions { specular, transmission, volume, clearcoat, sheen, .. } = extensions;
     let share = |value: f32| value.clamp(0.0, 1.0);
@@ -99,25 +99,29 @@ fn factors(json: &schema::Material) -> (Material, Vec<(Slot, &TextureUse)>) {
         unlit: extensions.unlit.is_some(),
         textures: Vec::new(),
     };
-    let mut uses = vec![(Slot::Base, &pbr.base_color_texture), (Slot::MetalRough, &pbr.metallic_roughness_texture)];
+    let mut uses =
+        vec![(TextureSlot::Base, &pbr.base_color_texture), (TextureSlot::MetalRough, &pbr.metallic_roughness_texture)];
     if let Some(old) = &extensions.specular_glossiness {
         // A dielectric whose reflectance is given outright.
         (material.colour, material.alpha) = (colour(&old.diffuse_factor), share(old.diffuse_factor[3]));
         (material.metallic, material.roughness) = (0.0, 1.0 - share(old.glossiness_factor));
         (material.ior, material.specular_colour) = (1.5, colour(&old.specular_factor) / 0.04);
-        uses = vec![(Slot::Base, &old.diffuse_texture), (Slot::SpecularGloss, &old.specular_glossiness_texture)];
+        uses = vec![
+            (TextureSlot::Base, &old.diffuse_texture),
+            (TextureSlot::SpecularGloss, &old.specular_glossiness_texture),
+        ];
     }
     uses.extend([
-        (Slot::Normal, &json.normal_texture),
-        (Slot::Emission, &json.emissive_texture),
-        (Slot::Transmission, &transmission.transmission_texture),
-        (Slot::Specular, &specular.specular_texture),
-        (Slot::SpecularColour, &specular.specular_color_texture),
-        (Slot::Clearcoat, &clearcoat.clearcoat_texture),
-        (Slot::ClearcoatRough, &clearcoat.clearcoat_roughness_texture),
-        (Slot::ClearcoatNormal, &clearcoat.clearcoat_normal_texture),
-        (Slot::SheenColour, &sheen.sheen_color_texture),
-        (Slot::SheenRough, &sheen.sheen_roughness_texture),
+        (TextureSlot::Normal, &json.normal_texture),
+        (TextureSlot::Emission, &json.emissive_texture),
+        (TextureSlot::Transmission, &transmission.transmission_texture),
+        (TextureSlot::Specular, &specular.specular_texture),
+        (TextureSlot::SpecularColour, &specular.specular_color_texture),
+        (TextureSlot::Clearcoat, &clearcoat.clearcoat_texture),
+        (TextureSlot::ClearcoatRough, &clearcoat.clearcoat_roughness_texture),
+        (TextureSlot::ClearcoatNormal, &clearcoat.clearcoat_normal_texture),
+        (TextureSlot::SheenColour, &sheen.sheen_color_texture),
+        (TextureSlot::SheenRough, &sheen.sheen_roughness_texture),
     ]);
     (material, uses.into_iter().filter_map(|(slot, json)| Some((slot, json.as_ref()?))).collect())
 }
@@ -126,7 +130,7 @@ fn factors(json: &schema::Material) -> (Material, Vec<(Slot, &TextureUse)>) {
 fn texture(
     source: &Source,
     material: &str,
-    slot: Slot,
+    slot: TextureSlot,
     json: &TextureUse,
     sets: &mut Vec<u32>,
 ) -> Result<Option<Texture>> {

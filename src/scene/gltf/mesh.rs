@@ -7,8 +7,8 @@ use super::{Source, item, label, schema, tangents};
 use crate::limits;
 use crate::scene::description::Primitive;
 use crate::scene::files;
-use crate::scene::layout::Vertex;
-use crate::scene::material::Slot;
+use crate::scene::material::TextureSlot;
+use crate::scene::packed::Vertex;
 use anyhow::{Context, Result, bail, ensure};
 use glam::{DAffine3, DMat4, Vec2, Vec3, Vec4, Vec4Swizzles};
 use rayon::prelude::*;
@@ -204,7 +204,7 @@ impl<'a> Reader<'a> {
                 });
             }
         }
-        let bumps = [Slot::Normal, Slot::ClearcoatNormal]
+        let bumps = [TextureSlot::Normal, TextureSlot::ClearcoatNormal]
             .into_iter()
             .find_map(|slot| materials.materials[material].texture(slot));
         // The specification has tangents ignored where there are no normals.

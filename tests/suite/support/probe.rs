@@ -5,8 +5,8 @@ use meanlight::shaders::{FRAME, FrameShaders};
 use meanlight::{Renderer, Settings};
 use std::sync::Arc;
 
-/// `trace.comp`, with `edit` applied to the text of each file.
-fn compile(model: bool, edit: &dyn Fn(&str, String) -> String) -> &'static [u8] {
+/// A trace shader, with `edit` applied to the text of each file.
+fn compile(entry: &str, edit: &dyn Fn(&str, String) -> String) -> &'static [u8] {
     let source = |file: &str| {
         edit(file, std::fs::read_to_string(format!("{}/shaders/{file}", env!("CARGO_MANIFEST_DIR"))).unwrap())
     };
@@ -15,18 +15,14 @@ fn compile(model: bool, edit: &dyn Fn(&str, String) -> String) -> &'static [u8] 
     options.set_include_callback(|file, _, _, _| {
         Ok(shaderc::ResolvedInclude { resolved_name: file.into(), content: source(file) })
     });
-    if model {
-        options.add_macro_definition("MODEL", None);
-    }
     let compiler = shaderc::Compiler::new().unwrap();
-    let spirv = compiler.compile_into_spirv(
-        &source("trace.comp"),
-        shaderc::ShaderKind::Compute,
-        "trace.comp",
-        "main",
-        Some(&options),
-    );
+    let spirv =
+        compiler.compile_into_spirv(&source(entry), shaderc::ShaderKind::Compute, entry, "main", Some(&options));
     spirv.unwrap_or_else(|error| panic!("{error}")).as_binary_u8().to_vec().leak()
+}
+
+fn entry_point(settings: &Settings) -> &'static str {
+    if settings.integral.scene.as_model().is_some() { "model/trace.comp" } else { "trace.comp" }
 }
 
 /// A finished renderer whose trace shader has, for each edit, the old text in a file replaced by the new.
@@ -37,7 +33,7 @@ pub fn patched(gpu: &Arc<Gpu>, settings: &Settings, edits: &[[&str; 3]]) -> Rend
             text.replace(old, new)
         })
     };
-    let spirv = compile(settings.integral.scene.as_model().is_some(), &edit);
+    let spirv = compile(entry_point(settings), &edit);
     let shaders = FrameShaders { trace_spheres: spirv, trace_model: spirv, ..FRAME };
     let mut renderer = Renderer::new(gpu, settings.clone()).unwrap();
     // SAFETY: the patched shader keeps the bindings and constants of the real one.
@@ -48,7 +44,17 @@ pub fn patched(gpu: &Arc<Gpu>, settings: &Settings, edits: &[[&str; 3]]) -> Rend
 
 /// Averages what `body` returns as a `vec3` for each `pixel` and sample `index`. The generator is seeded.
 pub fn sampling(gpu: &Arc<Gpu>, settings: &Settings, body: &str) -> Renderer {
-    patched(gpu, settings, &[["trace.comp", "vec2 jitter = random2();", &format!("{{ {body} }} vec2 jitter;")]])
+    let entry = entry_point(settings);
+    let probe = format!(
+        "vec3 probe(uvec2 pixel, uint index) {{ seed_random(pixel, index, trace.seed); {body} }}
+         void main() {{"
+    );
+    let mut edits = vec![[entry, "void main() {", &probe]];
+    edits.extend(match entry {
+        "trace.comp" => vec![[entry, "contribution(take_sample(", "contribution(probe("]],
+        _ => vec![[entry, "bounce(ray)", "false"], [entry, "path.light", "probe(pixel, index)"]],
+    });
+    patched(gpu, settings, &edits)
 }
 
 /// Stores what `body` returns as a `vec4` for each `pixel`. It also sees the newest `mean`.
@@ -63,7 +69,7 @@ pub fn storing(gpu: &Arc<Gpu>, settings: &Settings, body: &str) -> Renderer {
          }}
          void unused() {{"
     );
-    patched(gpu, settings, &[["trace.comp", "void main() {", &main]])
+    patched(gpu, settings, &[[entry_point(settings), "void main() {", &main]])
 }
 
 /// Runs a probe again. It can tell what is asked of it from `trace.depth` and `trace.seed`.

@@ -5,13 +5,15 @@ const int STACK_SIZE = 64;
 const int DONE = int(0x80000000), LEAVE_INSTANCE = DONE + 1;
 
 // Lavapipe ends a shader's loops after 65,535 turns in all, and says nothing.
-bool walk_cut_short = false;
+bool traversal_cut_short = false;
 
 // A triangle of an instance.
-struct Place {
+struct PlacedTriangle {
     uint id;
     uint instance;
 };
+
+const PlacedTriangle NO_TRIANGLE = PlacedTriangle(NONE, NONE);
 
 struct Hit {
     uint triangle;  // NONE for a miss
@@ -21,7 +23,7 @@ struct Hit {
 };
 
 // A ray with what the box and triangle tests need of it.
-struct Probe {
+struct PreparedRay {
     vec3 origin;
     vec3 inverse_direction;
     vec3 to_least;  // a box's planes are met at plane * inverse_direction + this
@@ -34,7 +36,7 @@ vec3 rotate_axes(vec3 v, uint axis) {
     return axis == 0 ? v.yzx : axis == 1 ? v.zxy : v;
 }
 
-Probe prepare(vec3 origin, vec3 direction) {
+PreparedRay prepare(vec3 origin, vec3 direction) {
     vec3 size = abs(direction);
     // A zero component would give 0 * infinity. One this small changes no hit.
     vec3 inverse_direction = 1.0 / mix(direction, vec3(1e-18 * max3(size)), lessThan(size, vec3(1e-18 * max3(size))));
@@ -42,46 +44,46 @@ Probe prepare(vec3 origin, vec3 direction) {
     float slack = max3(abs(origin)) * exp2(-21.0);
     uint axis = size.x > max(size.y, size.z) ? 0 : size.y > size.z ? 1 : 2;
     float along = rotate_axes(inverse_direction, axis).z;
-    return Probe(origin, inverse_direction, -(origin + slack) * inverse_direction, -(origin - slack) * inverse_direction,
+    return PreparedRay(origin, inverse_direction, -(origin + slack) * inverse_direction, -(origin - slack) * inverse_direction,
                  axis, vec3(-along * rotate_axes(direction, axis).xy, along));
 }
 
 // Where the ray enters the box, or FAR. Each argument is a least and a most coordinate.
-float enter_box(Probe probe, vec2 x, vec2 y, vec2 z, float reach) {
-    vec3 least = vec3(x.x, y.x, z.x) * probe.inverse_direction + probe.to_least;
-    vec3 most = vec3(x.y, y.y, z.y) * probe.inverse_direction + probe.to_most;
-    float enter = max(max3(min(least, most)), 0.0), leave = min(-max3(-max(least, most)), reach);
+float enter_box(PreparedRay prepared, vec2 x, vec2 y, vec2 z, float t_max) {
+    vec3 least = vec3(x.x, y.x, z.x) * prepared.inverse_direction + prepared.to_least;
+    vec3 most = vec3(x.y, y.y, z.y) * prepared.inverse_direction + prepared.to_most;
+    float enter = max(max3(min(least, most)), 0.0), leave = min(-max3(-max(least, most)), t_max);
     return enter <= leave ? enter : FAR;
 }
 
 // Into a space in which the ray is the z axis.
-vec3 align(Probe probe, vec3 corner) {
-    precise vec3 relative = rotate_axes(corner - probe.origin, probe.axis);
-    precise vec2 across = fma(probe.shear.xy, relative.zz, relative.xy);
+vec3 align(PreparedRay prepared, vec3 corner) {
+    precise vec3 relative = rotate_axes(corner - prepared.origin, prepared.axis);
+    precise vec2 across = fma(prepared.shear.xy, relative.zz, relative.xy);
     return vec3(across, relative.z);
 }
 
 // Woop, Benthin and Wald, "Watertight Ray/Triangle Intersection" (2013). Two triangles compute the same
 // number for a shared edge with opposite signs, so no ray slips between them. `precise` keeps the
 // compiler from fusing the products, which would break that.
-bool hit_triangle(Probe probe, Triangle triangle, float reach, out float t, out vec2 weights) {
-    vec3 a = align(probe, triangle.a), b = align(probe, triangle.b), c = align(probe, triangle.c);
+bool hit_triangle(PreparedRay prepared, Triangle triangle, float t_max, out float t, out vec2 weights) {
+    vec3 a = align(prepared, triangle.a), b = align(prepared, triangle.b), c = align(prepared, triangle.c);
     precise vec3 edges = vec3(c.x * b.y - c.y * b.x, a.x * c.y - a.y * c.x, b.x * a.y - b.y * a.x);
     float area = edges.x + edges.y + edges.z;
     if (area == 0.0 || (max3(edges) > 0.0 && max3(-edges) > 0.0)) return false;
     edges /= area;
-    t = dot(edges, vec3(a.z, b.z, c.z)) * probe.shear.z;
+    t = dot(edges, vec3(a.z, b.z, c.z)) * prepared.shear.z;
     weights = edges.yz;
     // Exporters make a sheet two-sided by adding its reversed copy. The side that faces the ray wins.
-    if (area * probe.shear.z < 0.0) t *= 1.0 + exp2(-18.0);
-    return t > 0.0 && t < reach;
+    if (area * prepared.shear.z < 0.0) t *= 1.0 + exp2(-18.0);
+    return t > 0.0 && t < t_max;
 }
 
-// The nearest hit before `reach`, or with `any_hit` the first solid one found. `start` is not hit again.
-// `luck` decides which blended triangles are there for this ray.
-Hit intersect(Ray ray, float reach, Place start, bool any_hit, uint luck) {
-    Hit hit = Hit(NONE, NONE, reach, vec2(0));
-    Probe probe = prepare(ray.origin, ray.direction);
+// The nearest hit before `t_max`, or with `any_hit` the first solid one found. `start` is not hit again.
+// `blend_seed` decides which blended triangles are there for this ray.
+Hit intersect(Ray ray, float t_max, PlacedTriangle start, bool any_hit, uint blend_seed) {
+    Hit hit = Hit(NONE, NONE, t_max, vec2(0));
+    PreparedRay prepared = prepare(ray.origin, ray.direction);
     uint instance = NONE;
     int stack[STACK_SIZE], top = 0, next = scene.root;
     stack[0] = DONE;
@@ -91,8 +93,8 @@ Hit intersect(Ray ray, float reach, Place start, bool any_hit, uint luck) {
     while (next != DONE) {
         for (int steps = 0; steps < 4 && next >= 0; steps++) {
             Node node = node_at(next);
-            float first = enter_box(probe, node.x.xy, node.y.xy, node.z.xy, hit.t);
-            float second = enter_box(probe, node.x.zw, node.y.zw, node.z.zw, hit.t);
+            float first = enter_box(prepared, node.x.xy, node.y.xy, node.z.xy, hit.t);
+            float second = enter_box(prepared, node.x.zw, node.y.zw, node.z.zw, hit.t);
             ivec2 near_far = second < first ? node.children.yx : node.children.xy;
             if (max(first, second) < FAR) stack[++top] = near_far.y;
             next = min(first, second) < FAR ? near_far.x : stack[top--];
@@ -102,12 +104,12 @@ Hit intersect(Ray ray, float reach, Place start, bool any_hit, uint luck) {
 
         uint first = uint(~next) >> 3, count = (uint(~next) & 7u) + 1;
         if (INSTANCES && next == LEAVE_INSTANCE) {
-            probe = prepare(ray.origin, ray.direction);
+            prepared = prepare(ray.origin, ray.direction);
             instance = NONE;
         } else if (INSTANCES && instance == NONE) {
             // The direction is not normalised again, so distances stay those of the world.
             mat3x4 to_object = scene.instances.at[first].to_object;
-            probe = prepare(vec4(ray.origin, 1) * to_object, vec4(ray.direction, 0) * to_object);
+            prepared = prepare(vec4(ray.origin, 1) * to_object, vec4(ray.direction, 0) * to_object);
             instance = first;
             stack[++top] = LEAVE_INSTANCE;
             stack[++top] = scene.instances.at[first].root;
@@ -116,17 +118,17 @@ Hit intersect(Ray ray, float reach, Place start, bool any_hit, uint luck) {
                 Triangle triangle = triangle_at(index);
                 float t;
                 vec2 weights;
-                if (!hit_triangle(probe, triangle, hit.t, t, weights) || Place(triangle.id, instance) == start) continue;
+                if (!hit_triangle(prepared, triangle, hit.t, t, weights) || PlacedTriangle(triangle.id, instance) == start) continue;
                 if (CUTOUTS) {
-                    float chance = unit_floats(uvec2(xxhash32(uvec3(triangle.id, instance, 0), luck))).x;
+                    float chance = unit_floats(uvec2(xxhash32(uvec3(triangle.id, instance, 0), blend_seed))).x;
                     if (chance >= coverage(triangle, vec3(1.0 - weights.x - weights.y, weights))) continue;
                 }
                 hit = Hit(index, instance, t, weights);
-                if (any_hit && !(PANES && (scene.materials.at[triangle.material].flags & PANE) != 0)) top = 0;
+                if (any_hit && !(PANES && (scene.materials.at[triangle.material].flags & MATERIAL_PANE) != 0)) top = 0;
             }
         }
         next = stack[top--];
     }
-    if (next != DONE) walk_cut_short = true;
+    if (next != DONE) traversal_cut_short = true;
     return hit;
 }

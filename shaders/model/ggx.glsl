@@ -29,17 +29,17 @@ float ggx_unshadowed(float cos_out, float cos_in, float alpha) {
 }
 
 // Duff et al., "Building an Orthonormal Basis, Revisited" (2017).
-mat3 frame_around(vec3 n) {
+mat3 basis_around(vec3 n) {
     float side = n.z < 0.0 ? -1.0 : 1.0, a = -1.0 / (side + n.z), b = n.x * n.y * a;
     return mat3(vec3(1.0 + side * n.x * n.x * a, side * b, -side * n.x), vec3(b, side + n.y * n.y * a, -n.y), n);
 }
 
 // Dupuy and Benyoub, "Sampling Visible GGX Normals with Spherical Caps" (2023).
 vec3 ggx_sample_facet(vec3 normal, vec3 towards_eye, float alpha, vec2 u) {
-    mat3 frame = frame_around(normal);
-    vec3 scale = vec3(alpha, alpha, 1), stretched = normalize(scale * (towards_eye * frame));
+    mat3 basis = basis_around(normal);
+    vec3 scale = vec3(alpha, alpha, 1), stretched = normalize(scale * (towards_eye * basis));
     vec3 cap = on_sphere(vec2(0.5 * u.x * (1.0 + stretched.z), u.y));
-    return frame * normalize(scale * (cap + stretched) + vec3(0, 0, 1e-9));
+    return basis * normalize(scale * (cap + stretched) + vec3(0, 0, 1e-9));
 }
 
 // What a lobe reflects in all, from the table of src/scene/albedo.rs. GGX with Schlick's Fresnel gives

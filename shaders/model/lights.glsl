@@ -76,7 +76,7 @@ LightSample sample_lamp(vec3 from, vec2 u) {
 
     float distance = length(point - from);
     vec3 direction = (point - from) / max(distance, 1e-30), emission = material.emission;
-    float cosine = (material.flags & DOUBLE_SIDED) != 0 ? abs(dot(direction, normal)) : -dot(direction, normal);
+    float cosine = (material.flags & MATERIAL_DOUBLE_SIDED) != 0 ? abs(dot(direction, normal)) : -dot(direction, normal);
     if (cosine < 1e-6) return NO_LIGHT;
     if (TEXTURES && material.emission_texture != NONE) {
         emission *= look_up(scene.textures.at[material.emission_texture], interpolate(lamp.corners, weights).uvs).rgb;
@@ -91,10 +91,11 @@ LightSample sample_punctual(vec3 from, float u) {
     PackedLight light = scene.lights.at[min(uint(u * float(scene.light_count)), scene.light_count - 1)];
     vec3 intensity = light.intensity * float(scene.light_count);
     if (light.directional != 0) return LightSample(-light.direction, FAR, intensity, FAR);
-    float distance = max(length(light.position - from), 1e-15), reach = distance * light.inverse_range;
+    float distance = max(length(light.position - from), 1e-15), share_of_range = distance * light.inverse_range;
     vec3 direction = (light.position - from) / distance;
     float cone = clamp(light.cone_offset - light.cone_scale * dot(light.direction, direction), 0.0, 1.0);
-    float falloff = cone * cone * max(1.0 - reach * reach * reach * reach, 0.0) / (distance * distance);
+    float within_range = max(1.0 - share_of_range * share_of_range * share_of_range * share_of_range, 0.0);
+    float falloff = cone * cone * within_range / (distance * distance);
     return LightSample(direction, distance * (1.0 - exp2(-14.0)), intensity * falloff, FAR);
 }
 

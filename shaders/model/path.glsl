@@ -1,12 +1,12 @@
 // The path tracer for models. At each bounce it looks for light twice, by aiming at the lights and by
 // following the BSDF, and weighs the two so that nothing counts double.
 
-#include "model.glsl"
-#include "texture.glsl"
-#include "bvh.glsl"
-#include "surface.glsl"
-#include "bsdf.glsl"
-#include "lights.glsl"
+#include "model/scene.glsl"
+#include "model/texture.glsl"
+#include "model/bvh.glsl"
+#include "model/surface.glsl"
+#include "model/bsdf.glsl"
+#include "model/lights.glsl"
 
 // Passing a pane spends no segment, so it needs a bound of its own.
 const uint MOST_PANES = 64;
@@ -16,30 +16,30 @@ const float ROULETTE_BELOW = 0.25;
 // How much of a light sample gets to the surface. Thin, smooth glass bends nothing, so shadow rays cross it.
 vec3 transmittance(Surface surface, LightSample light) {
     Ray ray = leave(surface, light.direction);
-    Place start = surface.place;
+    PlacedTriangle start = surface.triangle;
     vec3 share = vec3(1), end = surface.position + min(light.distance, 1e18) * light.direction;
-    uint luck = CUTOUTS ? random_bits() : 0;
+    uint blend_seed = CUTOUTS ? random_bits() : 0;
     for (uint panes = 0; panes <= MOST_PANES; panes++) {
         // The origin has been moved off its surface, so aim again, or the ray could hit the lamp itself.
-        float reach = FAR;
+        float t_max = FAR;
         if (light.distance < FAR) {
-            reach = dot(end - ray.origin, light.direction) > 0.0 ? length(end - ray.origin) : 0.0;
+            t_max = dot(end - ray.origin, light.direction) > 0.0 ? length(end - ray.origin) : 0.0;
             ray.direction = unit_or(end - ray.origin, light.direction);
         }
-        Hit hit = intersect(ray, reach, start, true, luck);
+        Hit hit = intersect(ray, t_max, start, true, blend_seed);
         if (hit.triangle == NONE) return share;
-        if (!PANES || (scene.materials.at[triangle_at(hit.triangle).material].flags & PANE) == 0) break;
+        if (!PANES || (scene.materials.at[triangle_at(hit.triangle).material].flags & MATERIAL_PANE) == 0) break;
         Surface pane = surface_at(hit, ray.direction);
         share *= bsdf_at(pane, -ray.direction).straight;
         ray = leave(pane, ray.direction);
-        start = pane.place;
+        start = pane.triangle;
     }
     return vec3(0);
 }
 
 // What absorbs light along a direction from this surface, for a path that came through `absorption`.
 vec3 absorption_towards(Surface surface, vec3 direction, vec3 absorption) {
-    bool crosses = TRANSMISSION && (surface.material.flags & VOLUME) != 0 && dot(direction, surface.normal) < 0.0;
+    bool crosses = TRANSMISSION && (surface.material.flags & MATERIAL_VOLUME) != 0 && dot(direction, surface.normal) < 0.0;
     return !crosses ? absorption : surface.front ? surface.material.absorption : vec3(0);
 }
 
@@ -66,12 +66,23 @@ struct Path {
     vec3 light;          // found so far
     vec3 throughput;     // the share of any further light that reaches the camera
     vec3 absorption;     // of the medium that the ray is in
-    Place start;
+    PlacedTriangle start;  // which the ray leaves
     float bsdf_density;  // of the ray's direction; FAR for the camera's, which no light sample competes with
     float travelled;     // since the last bounce
     uint segment;
     uint panes;
 } path;
+
+void start_path() {
+    path.light = vec3(0);
+    path.throughput = vec3(1);
+    path.absorption = vec3(0);
+    path.start = NO_TRIANGLE;
+    path.bsdf_density = FAR;
+    path.travelled = 0.0;
+    path.segment = 1;
+    path.panes = 0;
+}
 
 // Follows the ray to the next surface, gathers the light there, and turns the ray into the next one.
 // Returns whether there is a next one.
@@ -79,24 +90,19 @@ bool bounce(inout Ray ray) {
     Hit hit = intersect(ray, FAR, path.start, false, CUTOUTS ? random_bits() : 0);
     if (hit.triangle == NONE) {
         vec4 sky = environment(ray.direction);
-        if (OUTPUT == OUTPUT_RADIANCE) path.light += path.throughput * sky.rgb * mis_weight(path.bsdf_density, sky.w);
+        path.light += path.throughput * sky.rgb * mis_weight(path.bsdf_density, sky.w);
         return false;
     }
     Surface surface = surface_at(hit, ray.direction);
     PackedMaterial material = surface.material;
-    if (OUTPUT == OUTPUT_NORMAL) path.light = 0.5 * surface.shading_normal + 0.5;
-    if (OUTPUT == OUTPUT_ALBEDO) path.light = material.base_colour.rgb;
-    if (OUTPUT == OUTPUT_PICK) path.light = vec3(hit.t, surface.material_index + 1, 0);
-    if (OUTPUT != OUTPUT_RADIANCE) return false;
-
-    path.start = surface.place;
+    path.start = surface.triangle;
     path.travelled += hit.t;
     path.throughput *= absorb_over(path.absorption, hit.t);
-    if ((material.flags & UNLIT) != 0) {
+    if ((material.flags & MATERIAL_UNLIT) != 0) {
         path.light += path.throughput * material.base_colour.rgb;
         return false;
     }
-    if (surface.front || (material.flags & DOUBLE_SIDED) != 0) {
+    if (surface.front || (material.flags & MATERIAL_DOUBLE_SIDED) != 0) {
         float density = lamp_density(material, path.travelled, dot(ray.direction, surface.normal));
         path.light += path.throughput * material.emission * mis_weight(path.bsdf_density, density);
     }
@@ -134,12 +140,4 @@ bool bounce(inout Ray ray) {
     path.travelled = 0.0;
     ray = leave(surface, direction);
     return true;
-}
-
-// The light that arrives along the ray. It is complete once `path_goes_on` is left false.
-vec3 radiance(inout Ray ray) {
-    if (!path_goes_on) path = Path(vec3(0), vec3(1), vec3(0), Place(NONE, NONE), FAR, 0.0, 1, 0);
-    path_goes_on = bounce(ray);
-    // As a NaN, a sample that the driver has spoilt is counted and reported.
-    return walk_cut_short ? vec3(uintBitsToFloat(NONE)) : path.light;
 }

@@ -1,20 +1,21 @@
-// A model as it lies on the device. src/scene/layout.rs has the same in Rust.
+// A model as it lies on the device. src/scene/packed.rs has the same in Rust.
 //
 // Nearly everything is reached by address. That has no limit on a buffer's range or on the number of
 // textures, and works on drivers that cannot index arrays of images.
 
+#include "model/codes.glsl"
+
 // What the scene uses. The rest is compiled away.
-layout(constant_id = 4) const uint FEATURES = 0;
-const bool INSTANCES = (FEATURES & 1u) != 0;
-const bool VERTICES = (FEATURES & 2u) != 0;   // more than positions
-const bool TEXTURES = (FEATURES & 4u) != 0;
-const bool CUTOUTS = (FEATURES & 8u) != 0;    // alpha MASK or BLEND
-const bool GLOSS = (FEATURES & 16u) != 0;     // anything but Lambertian
-const bool TRANSMISSION = (FEATURES & 32u) != 0;
-const bool PANES = (FEATURES & 64u) != 0;     // thin, smooth glass
-const bool LAYERS = (FEATURES & 128u) != 0;   // clearcoat or sheen
-const bool ENVIRONMENT_MAP = (FEATURES & 256u) != 0;
-const uint LIGHT_ENVIRONMENT = 512u, LIGHT_LAMPS = 1024u, LIGHT_PUNCTUAL = 2048u;
+layout(constant_id = 3) const uint FEATURES = 0;
+const bool INSTANCES = (FEATURES & FEATURE_INSTANCES) != 0;
+const bool VERTICES = (FEATURES & FEATURE_VERTICES) != 0;
+const bool TEXTURES = (FEATURES & FEATURE_TEXTURES) != 0;
+const bool CUTOUTS = (FEATURES & FEATURE_CUTOUTS) != 0;
+const bool GLOSS = (FEATURES & FEATURE_GLOSS) != 0;
+const bool TRANSMISSION = (FEATURES & FEATURE_TRANSMISSION) != 0;
+const bool PANES = (FEATURES & FEATURE_PANES) != 0;
+const bool LAYERS = (FEATURES & FEATURE_LAYERS) != 0;
+const bool ENVIRONMENT_MAP = (FEATURES & FEATURE_ENVIRONMENT_MAP) != 0;
 const uint LIGHT_KINDS = FEATURES & (LIGHT_ENVIRONMENT | LIGHT_LAMPS | LIGHT_PUNCTUAL);
 
 const uint NONE = ~0u;
@@ -54,8 +55,6 @@ struct Instance {
     mat3x4 to_world;
     int root;
 };
-
-const uint DOUBLE_SIDED = 1, MASK = 2, BLEND = 4, UNLIT = 8, VOLUME = 16, PANE = 32;
 
 struct PackedMaterial {
     vec4 base_colour;

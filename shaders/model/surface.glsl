@@ -7,7 +7,7 @@ struct Surface {
     bool front;
     vec3 shading_normal;
     vec3 coat_normal;
-    Place place;
+    PlacedTriangle triangle;
     uint material_index;
     PackedMaterial material;
 };
@@ -58,7 +58,8 @@ Surface surface_at(Hit hit, vec3 direction) {
     if (INSTANCES && hit.instance != NONE) {
         Instance instance = scene.instances.at[hit.instance];
         mat3 linear = mat3(instance.to_world), inverse_transpose = mat3(instance.to_object);
-        extent = (extent + max3(magnitude)) * sqrt(max3(vec3(dot(linear[0], linear[0]), dot(linear[1], linear[1]), dot(linear[2], linear[2]))));
+        vec3 squared_scales = vec3(dot(linear[0], linear[0]), dot(linear[1], linear[1]), dot(linear[2], linear[2]));
+        extent = (extent + max3(magnitude)) * sqrt(max3(squared_scales));
         position = vec4(position, 1) * instance.to_world;
         magnitude = vec3(max3(abs(position)));
         normal = inverse_transpose * normal;
@@ -72,7 +73,7 @@ Surface surface_at(Hit hit, vec3 direction) {
     surface.offset = exp2(-21.0) * (dot(abs(normal), magnitude) + extent);
     surface.front = dot(normal, direction) < 0.0;
     surface.normal = surface.shading_normal = surface.coat_normal = surface.front ? normal : -normal;
-    surface.place = Place(triangle.id, hit.instance);
+    surface.triangle = PlacedTriangle(triangle.id, hit.instance);
     surface.material_index = triangle.material;
     surface.material = scene.materials.at[triangle.material];
     surface.material.base_colour *= attributes.colour;
@@ -82,11 +83,11 @@ Surface surface_at(Hit hit, vec3 direction) {
     if (VERTICES) {
         vec3 smoothed = unit_or(attributes.normal, normal);
         vec3 tangent = unit_or(attributes.tangent.xyz - smoothed * dot(smoothed, attributes.tangent.xyz), vec3(0));
-        mat3 frame = mat3(tangent, cross(smoothed, tangent) * (attributes.tangent.w < 0.0 ? -1.0 : 1.0), smoothed);
+        mat3 basis = mat3(tangent, cross(smoothed, tangent) * (attributes.tangent.w < 0.0 ? -1.0 : 1.0), smoothed);
         // The triangle decides the side, even where the file's normals point the other way.
-        if (dot(smoothed, surface.normal) < 0.0) frame = -frame;
-        surface.shading_normal = unit_or(frame * bump, frame[2]);
-        if (LAYERS) surface.coat_normal = unit_or(frame * coat_bump, frame[2]);
+        if (dot(smoothed, surface.normal) < 0.0) basis = -basis;
+        surface.shading_normal = unit_or(basis * bump, basis[2]);
+        if (LAYERS) surface.coat_normal = unit_or(basis * coat_bump, basis[2]);
     }
     return surface;
 }

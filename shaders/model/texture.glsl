@@ -2,12 +2,6 @@
 
 #include "srgb.glsl"
 
-const uint SLOT_BASE = 0, SLOT_EMISSION = 1, SLOT_METAL_ROUGH = 2, SLOT_NORMAL = 3, SLOT_TRANSMISSION = 4;
-const uint SLOT_SPECULAR = 5, SLOT_SPECULAR_COLOUR = 6, SLOT_SPECULAR_GLOSS = 7, SLOT_CLEARCOAT = 8;
-const uint SLOT_CLEARCOAT_ROUGH = 9, SLOT_CLEARCOAT_NORMAL = 10, SLOT_SHEEN_COLOUR = 11, SLOT_SHEEN_ROUGH = 12;
-const uint WRAP_REPEAT = 0, WRAP_CLAMP = 1, WRAP_MIRROR = 2;
-const uint TEXTURE_SRGB = 1, TEXTURE_NEAREST = 2;
-
 struct Attributes {
     vec4 uvs;
     vec4 colour;
@@ -57,11 +51,11 @@ vec4 look_up(PackedTexture use, vec4 uvs) {
 // How much of the surface is there at this point: 0 or 1 for MASK, anything between for BLEND.
 float coverage(Triangle triangle, vec3 weights) {
     uint flags = scene.materials.at[triangle.material].flags;
-    if (!CUTOUTS || (flags & (MASK | BLEND)) == 0) return 1.0;
+    if (!CUTOUTS || (flags & (MATERIAL_MASK | MATERIAL_BLEND)) == 0) return 1.0;
     PackedMaterial material = scene.materials.at[triangle.material];
     Attributes attributes = interpolate(triangle.corners, weights);
     float alpha = material.base_colour.a * attributes.colour.a;
     if (TEXTURES && material.base_texture != NONE) alpha *= look_up(scene.textures.at[material.base_texture], attributes.uvs).a;
     // The weights add up to 1 only roughly, and alpha equal to the cutoff must be solid.
-    return (flags & MASK) != 0 ? step(material.alpha_cutoff, alpha * 1.000001) : alpha;
+    return (flags & MATERIAL_MASK) != 0 ? step(material.alpha_cutoff, alpha * 1.000001) : alpha;
 }

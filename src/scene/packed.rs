@@ -1,34 +1,13 @@
-//! A model as it lies on the device. `shaders/model.glsl` explains the fields, and a test compares offsets.
+//! A model as it lies on the device. `shaders/model/scene.glsl` explains the fields, and a test compares offsets.
 
 use bytemuck::{Pod, Zeroable};
 use glam::{Vec2, Vec3};
 
 pub const NONE: u32 = u32::MAX;
 
-/// The bits of the specialization constant `FEATURES`.
-pub mod feature {
-    pub const INSTANCES: u32 = 1;
-    pub const VERTICES: u32 = 2;
-    pub const TEXTURES: u32 = 4;
-    pub const CUTOUTS: u32 = 8;
-    pub const GLOSS: u32 = 16;
-    pub const TRANSMISSION: u32 = 32;
-    pub const PANES: u32 = 64;
-    pub const LAYERS: u32 = 128;
-    pub const ENVIRONMENT_MAP: u32 = 256;
-    pub const LIGHT_ENVIRONMENT: u32 = 512;
-    pub const LIGHT_LAMPS: u32 = 1024;
-    pub const LIGHT_PUNCTUAL: u32 = 2048;
-}
-
-/// The bits of [`PackedMaterial::flags`].
-pub mod flag {
-    pub const DOUBLE_SIDED: u32 = 1;
-    pub const MASK: u32 = 2;
-    pub const BLEND: u32 = 4;
-    pub const UNLIT: u32 = 8;
-    pub const VOLUME: u32 = 16;
-    pub const PANE: u32 = 32;
+/// The constants of `shaders/model/codes.glsl`.
+pub mod code {
+    include!(concat!(env!("OUT_DIR"), "/codes.rs"));
 }
 
 /// The bits whose condition holds.

@@ -1,0 +1,22 @@
+// Two places where the mean has to look at a float's bits.
+
+const uint EXPONENT_BITS = 0x7F800000u;
+
+// A compiler may assume that no NaN exists and delete isnan(). It cannot delete a test of the bits.
+// Any NaN or infinity among the three shows in their sum.
+bool is_finite(vec3 value) {
+    return (floatBitsToUint(value.r + value.g + value.b) & EXPONENT_BITS) != EXPONENT_BITS;
+}
+
+// value + change, rounded up or down at random so that it is right on average.
+//
+// Late in a run a change is smaller than the mean's last bit. Plain rounding would drop all the small
+// changes and keep the large ones. Adding up to half a bit of noise first takes that bias away.
+vec4 add_with_dither(vec4 value, vec4 change, uint seed) {
+    // The value's last bit is worth 2^-23 of this power of two.
+    vec4 power_of_two = uintBitsToFloat(floatBitsToUint(value) & EXPONENT_BITS);
+    float between_halves = float(int(avalanche(seed))) * exp2(-32.0);  // from -1/2 to 1/2
+    // `precise` keeps the compiler from adding the dither to the value first, where it would be lost.
+    precise vec4 sum = value + fma(power_of_two, vec4(between_halves * exp2(-23.0)), change);
+    return sum;
+}
