@@ -57,7 +57,7 @@ pub fn run(arguments: &BenchArgs, log: &Arc<ValidationLog>) -> Result<Figures> {
     let ([width, height], samples) = (first.size, renderer.progress().samples);
     Ok(Figures {
         device: gpu.adapter.name.clone(),
-        scene: settings.integral.scene.source(),
+        scene: settings.integral.scene.provenance().to_string(),
         width,
         height,
         samples,

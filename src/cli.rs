@@ -283,9 +283,9 @@ impl PictureArgs {
         }
         if let Scene::Model(scene) = &mut integral.scene {
             replace(&mut scene.environment_rotation, self.env_rotation);
-            replace(&mut integral.camera, self.camera.as_deref().map(|wish| scene.model.camera(wish)).transpose()?);
+            replace(&mut integral.camera, self.camera.as_deref().map(|wish| scene.model().camera(wish)).transpose()?);
         }
-        replace(integral.scene.sky_strength(), self.env_strength);
+        replace(integral.scene.sky_strength_mut(), self.env_strength);
         replace(&mut integral.depth, self.depth);
         replace(&mut integral.sampler, self.sampler);
         integral.seed = self.seed;

@@ -21,12 +21,13 @@ pub fn integral_flags(integral: &Integral) -> Vec<(&'static str, String)> {
         ("up", triple(up)),
         orthographic.map_or(("fov", fov.to_string()), |height| ("ortho", height.to_string())),
         ("aperture", aperture.to_string()),
-        ("env-strength", scene.clone().sky_strength().to_string()),
+        ("env-strength", scene.sky_strength().to_string()),
     ];
-    if let Some(ModelScene { environment, environment_rotation, model: _, materials: _, environment_strength: _ }) =
-        scene.as_model()
-    {
-        flags.extend([("env", environment.source.clone()), ("env-rotation", environment_rotation.to_string())]);
+    if let Some(ModelScene { environment, environment_rotation, .. }) = scene.as_model() {
+        flags.extend([
+            ("env", environment.provenance().to_string()),
+            ("env-rotation", environment_rotation.to_string()),
+        ]);
     }
     flags.extend(focus.map(|distance| ("focus", distance.to_string())));
     flags.extend(scene.edits().into_iter().map(|edit| ("set", edit)));
@@ -52,7 +53,7 @@ pub fn render_arguments(settings: &Settings, shown: Progress, output: &str) -> V
     {
         flags.extend(defaults.into_iter().filter(|flag| flag.0 == "up"));
     }
-    let granted = integral.scene.as_model().into_iter().flat_map(|scene| &scene.model.granted);
+    let granted = integral.scene.as_model().into_iter().flat_map(|scene| scene.model().asset().allowed_folders());
     flags.extend(granted.map(|folder| ("allow-dir", folder.display().to_string())));
 
     let (samples, spp) = (shown.samples.max(1), shown.even_spp());
@@ -70,7 +71,7 @@ pub fn render_arguments(settings: &Settings, shown: Progress, output: &str) -> V
         true => vec![format!("--{name}={value}")],
         false => vec![format!("--{name}"), value],
     });
-    ["render".to_owned(), integral.scene.source()].into_iter().chain(words).collect()
+    ["render".to_owned(), integral.scene.provenance().to_string()].into_iter().chain(words).collect()
 }
 
 /// The whole command, quoted for a POSIX shell. `None` if a name holds a control character, which no

@@ -76,11 +76,8 @@ pub fn check_writable(path: &Path) -> Result<()> {
 
 /// Refuses a file that the scene was read from, under whatever name.
 pub fn check_not_an_input(path: &Path, scene: &Scene) -> Result<()> {
-    let Some(scene) = scene.as_model() else { return Ok(()) };
-    let environment = Some(Path::new(&scene.environment.source)).filter(|source| source.is_absolute());
-    let mut inputs = scene.model.about.inputs.iter().map(PathBuf::as_path).chain(environment);
     ensure!(
-        !inputs.any(|input| followed(input) == followed(path)),
+        !scene.inputs().iter().any(|input| followed(input) == followed(path)),
         "cannot write {}: it is one of the scene's inputs",
         path.display()
     );

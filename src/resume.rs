@@ -63,8 +63,8 @@ fn identity(integral: &Integral, spp: u32) -> BTreeMap<String, String> {
         settings.entry(name.to_owned()).and_modify(|earlier| *earlier += &format!(" {value}")).or_insert(value);
     }
     if let Some(scene) = integral.scene.as_model() {
-        settings.insert("scene".into(), format!("{:032x}", scene.model.hash));
-        if Path::new(&scene.environment.source).is_absolute() {
+        settings.insert("scene".into(), format!("{:032x}", scene.model().hash));
+        if matches!(scene.environment.provenance(), crate::scene::Provenance::File { .. }) {
             settings.insert("env".into(), format!("{:032x}", scene.environment.hash));
         }
     }

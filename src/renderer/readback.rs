@@ -111,7 +111,7 @@ impl Renderer {
         const WELL_LIT: f32 = 0.35;
         const TOLERATED_STOPS: f32 = 3.0;
         let integral = &self.settings.integral;
-        if !integral.scene.as_model().is_some_and(|scene| scene.model.has_own_light) {
+        if !integral.scene.as_model().is_some_and(|scene| scene.model().has_own_light()) {
             self.settings.look.exposure = 0.0;
             return Ok(());
         }

@@ -41,24 +41,9 @@ pub fn sphere(rings: u32) -> Primitive {
     Primitive { positions, vertices, triangles: (0..rings * around).flat_map(quad).collect(), material: 0 }
 }
 
-impl Description {
-    /// Adds a shape with a material of its own.
-    pub fn place(&mut self, shape: Primitive, material: Material, map: DAffine3) {
-        self.placements.push((self.meshes.len(), map));
-        self.meshes.push(vec![Primitive { material: self.materials.len(), ..shape }]);
-        self.materials.push(material);
-    }
-
-    fn with_camera(eye: DVec3, target: DVec3, fov: f64) -> Self {
-        Self {
-            cameras: vec![NamedCamera {
-                name: "front".into(),
-                own_name: None,
-                camera: Camera::looking_at(eye, target, fov),
-            }],
-            ..Self::default()
-        }
-    }
+fn with_camera(eye: DVec3, target: DVec3, fov: f64) -> Description {
+    let camera = NamedCamera { name: "front".into(), own_name: None, camera: Camera::looking_at(eye, target, fov) };
+    Description { cameras: vec![camera], ..Description::default() }
 }
 
 fn named(name: &str, material: Material) -> Material {
@@ -72,7 +57,7 @@ fn facing(direction: DVec3, centre: DVec3, [x, y]: [f64; 2]) -> DAffine3 {
 
 /// After the Cornell box: a room with a red wall, a green wall, two blocks and a lamp.
 pub fn cornell() -> Description {
-    let mut scene = Description::with_camera(dvec3(0.0, 1.0, 3.75), DVec3::Y, 39.0);
+    let mut scene = with_camera(dvec3(0.0, 1.0, 3.75), DVec3::Y, 39.0);
     let white = Material::matte(vec3(0.73, 0.72, 0.70));
     let walls = [
         ("floor", DVec3::Y, white.clone()),
@@ -101,7 +86,7 @@ pub fn cornell() -> Description {
 
 /// Two rows of balls, one for each kind of material, under the sky.
 pub fn materials() -> Description {
-    let mut scene = Description::with_camera(dvec3(0.0, 9.6, 14.6), dvec3(0.0, 0.55, 0.0), 27.0);
+    let mut scene = with_camera(dvec3(0.0, 9.6, 14.6), dvec3(0.0, 0.55, 0.0), 27.0);
     let metal = |colour, roughness| Material { colour, roughness, ..Material::default() };
     let plastic = |colour, roughness| Material { metallic: 0.0, ..metal(colour, roughness) };
     let glass = |absorption, roughness| Material {

@@ -79,8 +79,8 @@ fn are_crowded(boxes: &[Aabb]) -> bool {
 impl Tree {
     fn by_halves(boxes: Vec<Aabb>, most_in_leaf: usize) -> Self {
         let mut tree = Self::default();
-        let mut layout = Layout { source: &Bvh2::default(), counts: &[], most_in_leaf, tree: &mut tree };
-        let (root, bounds) = layout.balanced(&mut (0..).zip(boxes).collect::<Vec<_>>());
+        let mut flattener = Flattener { source: &Bvh2::default(), counts: &[], most_in_leaf, tree: &mut tree };
+        let (root, bounds) = flattener.balanced(&mut (0..).zip(boxes).collect::<Vec<_>>());
         Self { root, bounds: padded(bounds), ..tree }
     }
 
@@ -88,8 +88,8 @@ impl Tree {
         let mut tree = Self { root: EMPTY, ..Self::default() };
         if !source.nodes.is_empty() {
             let counts = item_counts(source);
-            let mut layout = Layout { source, counts: &counts, most_in_leaf, tree: &mut tree };
-            (tree.root, tree.bounds) = layout.subtree(0, levels);
+            let mut flattener = Flattener { source, counts: &counts, most_in_leaf, tree: &mut tree };
+            (tree.root, tree.bounds) = flattener.subtree(0, levels);
             tree.bounds = padded(tree.bounds);
         }
         tree
@@ -124,14 +124,15 @@ impl Tree {
     }
 }
 
-struct Layout<'a> {
+/// Writes a tree of obvhs's, or a plain list of boxes, into a [`Tree`].
+struct Flattener<'a> {
     source: &'a Bvh2,
     counts: &'a [u32],
     most_in_leaf: usize,
     tree: &'a mut Tree,
 }
 
-impl Layout<'_> {
+impl Flattener<'_> {
     fn subtree(&mut self, index: usize, levels: u32) -> (i32, Aabb) {
         let node = &self.source.nodes[index];
         // Odd geometry can give a tree deeper than the shader's stack. The rest is then split evenly.
@@ -145,7 +146,7 @@ impl Layout<'_> {
             }
             return self.balanced(&mut items);
         }
-        self.node(|layout, child| layout.subtree(node.first_index as usize + child, levels - 1))
+        self.node(|flattener, child| flattener.subtree(node.first_index as usize + child, levels - 1))
     }
 
     fn balanced(&mut self, items: &mut [(u32, Aabb)]) -> (i32, Aabb) {
@@ -154,7 +155,7 @@ impl Layout<'_> {
             let (axis, middle) = (bounds.largest_axis(), items.len() / 2);
             items.select_nth_unstable_by(middle, |a, b| a.1.center()[axis].total_cmp(&b.1.center()[axis]));
             let halves: [_; 2] = items.split_at_mut(middle).into();
-            return self.node(|layout, child| layout.balanced(halves[child]));
+            return self.node(|flattener, child| flattener.balanced(halves[child]));
         }
         let leaf = !((self.tree.order.len() << 3 | (items.len() - 1)) as i32);
         self.tree.order.extend(items.iter().map(|(item, _)| item));

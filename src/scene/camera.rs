@@ -101,7 +101,7 @@ impl Camera {
         self.orthographic.unwrap_or(2.0 * distance * (0.5 * self.fov).to_radians().tan())
     }
 
-    pub fn film(&self, size: [u32; 2]) -> Film {
+    pub(crate) fn film(&self, size: [u32; 2]) -> Film {
         let ([right, up, forward], [width, height]) = (self.axes(), size.map(f64::from));
         let pixel = self.height_at(1.0) / height;
         let centre = if self.orthographic.is_some() { DVec3::ZERO } else { forward };
@@ -109,7 +109,7 @@ impl Camera {
     }
 
     /// A pinhole camera whose centre is this position of the picture, in pixels.
-    pub fn aimed_at(&self, position: DVec2, size: [u32; 2]) -> Self {
+    pub(crate) fn aimed_at(&self, position: DVec2, size: [u32; 2]) -> Self {
         let film = self.film(size);
         let offset = film.corner + position.x * film.right + position.y * film.down;
         let (eye, target) = match self.orthographic {
@@ -153,7 +153,7 @@ impl Camera {
     }
 
     /// Keeps the direction, and moves until the points just fit in the picture.
-    pub fn frame(&mut self, points: &[DVec3], size: [u32; 2]) {
+    pub fn fit_to(&mut self, points: &[DVec3], size: [u32; 2]) {
         const MARGIN: f64 = 1.15;
         let ([right, up, forward], aspect) = (self.axes(), f64::from(size[0]) / f64::from(size[1]));
         let bounds = Bounds::around(points.iter().copied());
@@ -184,7 +184,7 @@ mod tests {
         let bounds = Bounds { min: DVec3::new(1e4, 0.0, -3.0), max: DVec3::new(1e4 + 8.0, 1.0, 3.0) };
         for size in [[1600, 900], [300, 900]] {
             let mut camera = Camera::looking_at(DVec3::new(1.0, 0.5, 1.0), DVec3::ZERO, 40.0);
-            camera.frame(&bounds.corners(), size);
+            camera.fit_to(&bounds.corners(), size);
             let ([right, up, forward], aspect) = (camera.axes(), f64::from(size[0]) / f64::from(size[1]));
             let reach = bounds.corners().map(|corner| {
                 let to = corner - camera.eye;

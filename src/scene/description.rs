@@ -1,10 +1,14 @@
-//! A model as its file or its code describes it, before any tree is built.
+//! A model as code describes it, and the parts that a file is read into.
 
+use super::camera::Camera;
+use super::material::{Image, Material};
 use super::packed::{PackedLight, Vertex};
-use super::{Camera, Image, Material};
+use super::pose::Pose;
+use crate::limits;
+use anyhow::{Context, Result, ensure};
 use glam::{DAffine3, DVec3, Vec3, Vec4};
-use std::path::PathBuf;
 
+/// A model for [`super::Asset::from_description`].
 #[derive(Default)]
 pub struct Description {
     pub meshes: Vec<Vec<Primitive>>,
@@ -14,26 +18,64 @@ pub struct Description {
     pub images: Vec<Image>,
     pub lights: Vec<Light>,
     pub cameras: Vec<NamedCamera>,
-    pub about: About,
 }
 
-/// What there is to tell of a model's file.
-#[derive(Clone, Default)]
-pub struct About {
-    pub warnings: Vec<String>,
-    pub extensions: Vec<(String, Support)>,
-    /// Every file that was read.
-    pub inputs: Vec<PathBuf>,
+impl Description {
+    /// Adds a shape with a material of its own.
+    pub fn place(&mut self, shape: Primitive, material: Material, map: DAffine3) {
+        self.placements.push((self.meshes.len(), map));
+        self.meshes.push(vec![Primitive { material: self.materials.len(), ..shape }]);
+        self.materials.push(material);
+    }
+
+    /// The shaders follow these indices by address, with no check of their own.
+    pub(super) fn check(&self) -> Result<()> {
+        for (index, mesh) in self.meshes.iter().enumerate() {
+            for primitive in mesh {
+                primitive.check(self.materials.len()).with_context(|| format!("mesh {index}"))?;
+            }
+        }
+        limits::check("instances", self.placements.len() as u64, limits::INSTANCES)?;
+        for (mesh, _) in &self.placements {
+            ensure!(*mesh < self.meshes.len(), "mesh {mesh} is placed, but there are only {}", self.meshes.len());
+        }
+        for texture in self.materials.iter().flat_map(|material| &material.textures) {
+            let (image, count) = (texture.image, self.images.len());
+            ensure!(image < count, "image {image} is named, but there are only {count}");
+        }
+        for (index, Image { size, texels }) in self.images.iter().enumerate() {
+            let [width, height] = size.map(u64::from);
+            limits::check("texels a side", width.max(height), limits::TEXTURE_SIDE)?;
+            let is_whole = !texels.is_empty() && texels.len() as u64 == 4 * width * height;
+            ensure!(is_whole, "image {index} is {width}x{height}, but has {} bytes", texels.len());
+        }
+        self.cameras.iter().try_for_each(|named| named.camera.check())
+    }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Support {
-    Rendered,
-    Approximated,
-    Ignored,
+/// What a pose makes of an asset.
+#[derive(Clone)]
+pub struct Arrangement {
+    /// Morphed and skinned.
+    pub meshes: Vec<Vec<Primitive>>,
+    pub placements: Vec<(usize, DAffine3)>,
+    pub lights: Vec<Light>,
+    pub cameras: Vec<NamedCamera>,
 }
 
-/// Triangles of one material. All indices are in range.
+impl Arrangement {
+    /// With the placements as the pose's nodes.
+    pub fn in_pose(&self, pose: &Pose) -> Result<Self> {
+        let mut posed = self.clone();
+        for (index, (_, map)) in posed.placements.iter_mut().enumerate() {
+            *map = pose.transforms.get(&index).copied().unwrap_or(*map);
+            check_transform(map).with_context(|| format!("placement {index}"))?;
+        }
+        Ok(posed)
+    }
+}
+
+/// Triangles of one material.
 #[derive(Clone, Default)]
 pub struct Primitive {
     pub positions: Vec<Vec3>,
@@ -41,6 +83,21 @@ pub struct Primitive {
     pub vertices: Vec<Vertex>,
     pub triangles: Vec<[u32; 3]>,
     pub material: usize,
+}
+
+impl Primitive {
+    fn check(&self, material_count: usize) -> Result<()> {
+        let (material, count) = (self.material, self.positions.len());
+        ensure!(material < material_count, "material {material} is named, but there are only {material_count}");
+        ensure!([0, count].contains(&self.vertices.len()), "it has {count} positions, but not as many vertices");
+        ensure!(
+            self.positions.iter().all(|position| is_in_range(*position)),
+            "a position is not finite, or too far out"
+        );
+        let in_range = self.triangles.as_flattened().iter().all(|&index| (index as usize) < count);
+        ensure!(in_range, "an index is out of range: there are {count} vertices");
+        Ok(())
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -66,7 +123,7 @@ pub struct Light {
 }
 
 impl Light {
-    pub fn pack(&self, origin: DVec3) -> PackedLight {
+    pub(super) fn pack(&self, origin: DVec3) -> PackedLight {
         let [cone_scale, cone_offset] = self.cone.map_or([0.0, 1.0], |[inner, outer]| {
             let scale = 1.0 / (inner.cos() - outer.cos()).max(0.001);
             [scale, -outer.cos() * scale]
@@ -102,6 +159,16 @@ impl Vertex {
         self.set_tangent((m * DVec3::new(x, y, z)).normalize_or_zero().as_vec3().extend((w * side) as f32));
         self
     }
+}
+
+pub fn is_in_range(position: Vec3) -> bool {
+    position.is_finite() && f64::from(position.abs().max_element()) <= limits::COORDINATE
+}
+
+pub fn check_transform(map: &DAffine3) -> Result<()> {
+    let in_range = map.to_cols_array().iter().all(|value| value.abs() <= limits::COORDINATE);
+    ensure!(in_range, "its transform is not finite, or past the limit of {:.0e}", limits::COORDINATE);
+    Ok(())
 }
 
 /// Whether a map squashes space so flat that its inverse is of no use.

@@ -1,7 +1,10 @@
 //! Light from far away: a constant, the built-in sky, or an equirectangular picture.
 
-use super::lamps::running_shares;
+use super::distribution::running_shares;
+use super::files;
+use super::provenance::Provenance;
 use super::radiance_file;
+use crate::limits;
 use anyhow::{Context, Result, ensure};
 use glam::{Vec3, Vec4};
 use rayon::prelude::*;
@@ -12,13 +15,11 @@ use std::path::Path;
 const WIDEST: usize = 8192;
 
 pub struct Environment {
-    /// The value of `--env` that gives it again.
-    pub source: String,
+    provenance: Provenance,
     /// The radiance if there is no map, and otherwise 1.
-    pub factor: f32,
-    pub map: Option<EnvironmentMap>,
-    /// Of the content, whatever the file is called.
-    pub hash: u128,
+    factor: f32,
+    map: Option<EnvironmentMap>,
+    pub(crate) hash: u128,
 }
 
 pub struct EnvironmentMap {
@@ -38,16 +39,20 @@ impl Environment {
                 ensure!((0.0..=1e9).contains(&radiance), "--env {text}: a radiance goes from 0 to 1e9");
                 Ok(Self::constant(radiance))
             }
-            _ => {
-                let (size, pixels) = radiance_file::read(source)
-                    .with_context(|| format!("cannot read the environment {}", source.display()))?;
-                Ok(Self::from_pixels(std::path::absolute(source)?.display().to_string(), size, pixels))
-            }
+            _ => Self::read(source).with_context(|| format!("cannot read the environment {}", source.display())),
         }
     }
 
+    fn read(path: &Path) -> Result<Self> {
+        let bytes = files::read_regular(path, limits::FILE_BYTES)?;
+        let digest = xxhash_rust::xxh3::xxh3_128(&bytes);
+        let (size, pixels) = radiance_file::decode(&bytes)?;
+        drop(bytes);
+        Ok(Self::with_map(Provenance::File { path: std::path::absolute(path)?, digest }, size, pixels))
+    }
+
     pub fn constant(radiance: f32) -> Self {
-        Self { source: radiance.to_string(), factor: radiance, map: None, hash: radiance.to_bits().into() }
+        Self { provenance: Provenance::BuiltIn(radiance.to_string()), factor: radiance, map: None, hash: 0 }
     }
 
     /// A clear day: a blue gradient, a sun over the viewer's left shoulder, and plain ground.
@@ -72,15 +77,17 @@ impl Environment {
             Vec3::new(0.22, 0.35, 0.62).lerp(haze, (-3.0 * direction.y).exp())
                 + Vec3::new(1.0, 0.93, 0.82) * (disc + 0.6 * (-6.0 * from_sun).exp())
         };
-        // Its name and not its texels, whose last bits depend on the system's sine.
-        Self {
-            hash: xxhash_rust::xxh3::xxh3_128(b"sky"),
-            ..Self::from_pixels("sky".into(), [WIDTH, HEIGHT], (0..WIDTH * HEIGHT).map(radiance).collect())
-        }
+        Self::with_map(Provenance::BuiltIn("sky".into()), [WIDTH, HEIGHT], (0..WIDTH * HEIGHT).map(radiance).collect())
     }
 
     /// From an equirectangular picture, row by row from the top.
-    pub fn from_pixels(source: String, mut size: [usize; 2], mut pixels: Vec<Vec3>) -> Self {
+    pub fn from_pixels([width, height]: [usize; 2], pixels: Vec<Vec3>) -> Result<Self> {
+        let size = radiance_file::checked_size((width, height))?;
+        ensure!(pixels.len() == width * height, "the map is {width}x{height}, but has {} pixels", pixels.len());
+        Ok(Self::with_map(Provenance::Code, size, pixels))
+    }
+
+    fn with_map(provenance: Provenance, mut size: [usize; 2], mut pixels: Vec<Vec3>) -> Self {
         // A sun that overflowed a half float is still the brightest thing there.
         let brightest =
             pixels.iter().flat_map(|pixel| pixel.to_array()).filter(|value| value.is_finite()).fold(0.0, f32::max);
@@ -91,7 +98,20 @@ impl Environment {
             (size, pixels) = halved(size, &pixels);
         }
         let hash = xxhash_rust::xxh3::xxh3_128_with_seed(bytemuck::cast_slice(&pixels), size[0] as u64);
-        Self { source, factor: 1.0, hash, map: Some(EnvironmentMap::new(size, &pixels)) }
+        Self { hash, provenance, factor: 1.0, map: Some(EnvironmentMap::new(size, &pixels)) }
+    }
+
+    pub fn provenance(&self) -> &Provenance {
+        &self.provenance
+    }
+
+    pub(crate) fn factor(&self) -> f32 {
+        self.factor
+    }
+
+    #[doc(hidden)]
+    pub fn map(&self) -> Option<&EnvironmentMap> {
+        self.map.as_ref()
     }
 }
 

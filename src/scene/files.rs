@@ -1,7 +1,7 @@
 //! Reading files that other people made: which may be read, and what to say of the wrong kind.
 
 use crate::limits;
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use base64::Engine;
 use std::io::Cursor;
 use std::path::{Component, Path, PathBuf};
@@ -84,22 +84,22 @@ impl fmt::Display for Forbidden {
 
 impl std::error::Error for Forbidden {}
 
-/// The files that a model may name: those in or below its own folder or a granted one.
-pub struct Reach {
+/// The files that a model may name: those in or below its own folder or an allowed one.
+pub struct AllowedFiles {
     folder: PathBuf,
-    granted: Vec<PathBuf>,
+    others: Vec<PathBuf>,
 }
 
-impl Reach {
-    pub fn of(model: &Path, granted: &[PathBuf]) -> Result<Self> {
+impl AllowedFiles {
+    pub fn of(model: &Path, others: &[PathBuf]) -> Result<Self> {
         let folder = fs::canonicalize(std::path::absolute(model)?.parent().context("it has no folder")?)?;
         let real =
             |folder: &PathBuf| fs::canonicalize(folder).with_context(|| format!("--allow-dir {}", folder.display()));
-        Ok(Self { folder, granted: granted.iter().map(real).collect::<Result<_>>()? })
+        Ok(Self { folder, others: others.iter().map(real).collect::<Result<_>>()? })
     }
 
-    /// The bytes behind a URI, and their file if they have one.
-    pub fn read(&self, uri: &str) -> Result<(Vec<u8>, Option<PathBuf>)> {
+    /// The bytes behind a URI.
+    pub fn read(&self, uri: &str) -> Result<Vec<u8>> {
         if let Some(data) = uri.strip_prefix("data:") {
             let (header, payload) = data.split_once(',').context("its data URI has no comma")?;
             let mut bytes: Vec<u8> = percent_encoding::percent_decode_str(payload).collect();
@@ -109,35 +109,24 @@ impl Reach {
                     .decode(bytes)
                     .context("its data URI is damaged")?;
             }
-            return Ok((bytes, None));
+            return Ok(bytes);
         }
-        let path = self.locate(uri)?;
-        Ok((read_regular(&path, limits::FILE_BYTES)?, Some(path)))
+        let path = spellings(uri)?.iter().find_map(|name| self.find(name)).context("there is no such file")?;
+        ensure!(self.allows(&path), Forbidden(path));
+        read_regular(&path, limits::FILE_BYTES)
     }
 
-    fn locate(&self, uri: &str) -> Result<PathBuf> {
-        let name = uri
-            .strip_prefix("file:///")
-            .map_or(uri.to_owned(), |rest| format!("{}{rest}", if cfg!(windows) { "" } else { "/" }));
-        ensure!(
-            !name.contains("://"),
-            "it is a network address, and meanlight fetches nothing. Download it, and name the local file"
-        );
-        // Exporters often write the name as it is, with no escapes, and on Windows with backslashes.
-        let decoded = percent_encoding::percent_decode_str(&name).decode_utf8_lossy().into_owned();
-        for spelling in [decoded, name].map(|name| name.replace('\\', "/")) {
-            // On Windows, merely looking at such a path would contact a server.
-            ensure!(
-                !spelling.starts_with("//") && !spelling.starts_with("/??"),
-                "it is a network path, and meanlight fetches nothing"
-            );
-            let Some(path) = self.find(Path::new(&spelling)) else { continue };
-            return match self.granted.iter().chain([&self.folder]).any(|folder| path.starts_with(folder)) {
-                true => Ok(path),
-                false => Err(Forbidden(path).into()),
-            };
+    /// The file that a URI names or, if there is none, each place where it was looked for.
+    pub fn paths_named(&self, uri: &str) -> Vec<PathBuf> {
+        let names = spellings(uri).ok().into_iter().flatten();
+        match names.clone().find_map(|name| self.find(&name)) {
+            Some(path) => vec![path],
+            None => names.map(|name| self.folder.join(name)).collect(),
         }
-        bail!("there is no such file")
+    }
+
+    fn allows(&self, real_path: &Path) -> bool {
+        self.others.iter().chain([&self.folder]).any(|folder| real_path.starts_with(folder))
     }
 
     /// The real path, links followed. Models made on Windows may have a name's case wrong.
@@ -152,4 +141,25 @@ impl Reach {
         };
         fs::canonicalize(self.folder.join(name)).ok().or_else(|| name.components().try_fold(self.folder.clone(), step))
     }
+}
+
+/// The paths that a URI may mean. Exporters often write the name as it is, with no escapes, and on
+/// Windows with backslashes.
+fn spellings(uri: &str) -> Result<[PathBuf; 2]> {
+    let root = if cfg!(windows) { "" } else { "/" };
+    let name = uri.strip_prefix("file:///").map_or(uri.to_owned(), |rest| format!("{root}{rest}"));
+    ensure!(
+        !name.contains("://"),
+        "it is a network address, and meanlight fetches nothing. Download it, and name the local file"
+    );
+    let decoded = percent_encoding::percent_decode_str(&name).decode_utf8_lossy().into_owned();
+    let names = [decoded, name].map(|name| name.replace('\\', "/"));
+    ensure!(!names.iter().any(|name| is_network_path(name)), "it is a network path, and meanlight fetches nothing");
+    Ok(names.map(PathBuf::from))
+}
+
+/// On Windows, merely looking at such a path would contact a server.
+pub fn is_network_path(path: &str) -> bool {
+    let path = path.replace('\\', "/");
+    path.starts_with("//") || path.starts_with("/??")
 }

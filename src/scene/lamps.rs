@@ -1,9 +1,13 @@
 //! The emissive triangles, as a table from which the shaders draw them by power.
 
+use super::distribution::running_shares;
 use super::material::TextureSlot;
+use super::material::{Image, Material};
+use super::meshes::Meshes;
 use super::packed::Triangle;
-use super::{Material, Model};
+use super::trees::Trees;
 use glam::{DVec3, Vec3};
+use std::collections::HashSet;
 
 /// Beyond this many, the dimmer materials are left to be found by bouncing: slower, but as right.
 const MOST_LAMPS: u64 = 1 << 20;
@@ -22,19 +26,26 @@ pub struct Lamps {
 }
 
 impl Lamps {
-    pub fn new(model: &Model, materials: &[Material]) -> Self {
+    pub fn new(meshes: &Meshes, trees: &Trees, images: &[Image], materials: &[Material]) -> Self {
         let brightness = |material: &Material| {
             // An estimate may miss a few bright texels, so it is never taken to be zero.
             let texture = material
                 .texture(TextureSlot::Emission)
-                .map_or(1.0, |texture| model.images[texture.image].brightness().max(1e-3));
+                .map_or(1.0, |texture| images[texture.image].brightness().max(1e-3));
             f64::from(material.emitted().element_sum() / 3.0 * texture)
         };
         let mut radiances: Vec<f64> = materials.iter().map(brightness).collect();
         if radiances.iter().all(|&radiance| radiance == 0.0) {
             return Self { densities: vec![0.0; materials.len()], ..Self::default() };
         }
-        let groups = model.geometry.select(|material| radiances[material as usize] > 0.0);
+        // In the order of the leaves, neighbours in the table are neighbours in space.
+        let mut groups = Vec::new();
+        for (group, order) in meshes.groups.iter().zip(&trees.leaf_orders) {
+            let mut seen = HashSet::new();
+            let triangles = order.iter().map(|&index| group.triangles[index as usize]);
+            let emissive = triangles.filter(|one| radiances[one.material as usize] > 0.0 && seen.insert(one.id));
+            groups.push((emissive.collect::<Vec<_>>(), &group.maps));
+        }
 
         let mut counts = vec![0; materials.len()];
         for (triangles, maps) in &groups {
@@ -54,9 +65,8 @@ impl Lamps {
         for (mut local, maps) in groups {
             local.retain(|triangle| radiances[triangle.material as usize] > 0.0);
             for map in maps {
-                let (id, place) = (u32::from(map.matrix3.determinant() < 0.0), |point: Vec3| {
-                    map.transform_point3(point.as_dvec3()).as_vec3()
-                });
+                let id = u32::from(map.matrix3.determinant() < 0.0);
+                let place = |point: Vec3| map.transform_point3(point.as_dvec3()).as_vec3();
                 triangles.extend(local.iter().map(|one| Triangle {
                     a: place(one.a),
                     b: place(one.b),
@@ -86,12 +96,4 @@ fn are_scattered(lamps: &[Triangle], cdf: &[f32]) -> bool {
     let centre: DVec3 = weighted().map(|(place, share)| share * place).sum();
     weighted().map(|(place, share)| share * place.distance_squared(centre)).sum::<f64>()
         > lamps.iter().map(Triangle::area).sum()
-}
-
-/// The running sums of some weights from 0 to 1, as `pick_entry` in the shaders reads them, and their total.
-pub(super) fn running_shares(weights: impl Iterator<Item = f64>) -> (Vec<f32>, f64) {
-    let mut sums = vec![0.0];
-    weights.for_each(|weight| sums.push(sums[sums.len() - 1] + weight));
-    let total = sums[sums.len() - 1];
-    (sums.iter().map(|sum| if total > 0.0 { (sum / total) as f32 } else { 0.0 }).collect(), total)
 }

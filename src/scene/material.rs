@@ -135,7 +135,7 @@ impl Material {
     }
 
     /// The parts of the shaders that it needs.
-    pub fn features(&self) -> u32 {
+    pub(super) fn features(&self) -> u32 {
         let layers = self.clearcoat > 0.0 || self.sheen != Vec3::ZERO;
         bits([
             (code::FEATURE_TEXTURES, !self.textures.is_empty()),
@@ -148,6 +148,7 @@ impl Material {
     }
 
     /// Its textures are to stand, in order, from `first_texture` on.
+    #[doc(hidden)]
     pub fn pack(&self, first_texture: u32, lamp_density: f32) -> PackedMaterial {
         let index = |slot| {
             self.textures.iter().position(|texture| texture.slot == slot).map_or(NONE, |at| first_texture + at as u32)
@@ -187,7 +188,7 @@ impl Material {
 }
 
 impl Texture {
-    pub fn pack(&self, size: [u32; 2], texels: u64) -> PackedTexture {
+    pub(crate) fn pack(&self, size: [u32; 2], texels: u64) -> PackedTexture {
         let srgb = matches!(
             self.slot,
             TextureSlot::Base
@@ -213,7 +214,7 @@ impl Texture {
 
 impl Image {
     /// The mean of its linear colours, estimated from a few thousand texels.
-    pub fn brightness(&self) -> f32 {
+    pub(super) fn brightness(&self) -> f32 {
         let texels = self.texels.chunks_exact(4).step_by((self.texels.len() / 4 / 4099) | 1);
         let count = 3 * texels.len();
         texels.flat_map(|texel| &texel[..3]).map(|&level| colour::from_srgb(f32::from(level) / 255.0)).sum::<f32>()

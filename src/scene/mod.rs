@@ -1,34 +1,45 @@
 //! What is rendered: cameras, geometry, materials and light. Nothing here knows Vulkan.
 //!
-//! A model goes from a file (`gltf`) or from code ([`builtin`]) to a [`Description`], and from there
-//! to a [`Model`] whose arrays are ready to upload.
+//! A model goes from a file or from a [`Description`] to an [`Asset`], and with a [`Pose`] to a
+//! [`Model`]. What the shaders follow by index or address is private, and checked when it is built.
 
-pub mod albedo;
+pub(crate) mod albedo;
+mod asset;
 pub mod builtin;
 mod bvh;
 mod camera;
 mod description;
-mod dials;
+mod distribution;
 mod environment;
 pub(crate) mod files;
-mod geometry;
 mod gltf;
 mod lamps;
 mod material;
+mod meshes;
 mod model;
+mod model_scene;
+#[doc(hidden)]
 pub mod packed;
+mod parameters;
+mod pose;
+mod provenance;
 mod radiance_file;
 mod report;
 mod spheres;
+mod trees;
 
-pub use camera::{Bounds, Camera, Film};
-pub use description::{About, Description, Light, NamedCamera, Primitive, Support};
-pub use dials::{Dial, DialKind};
-pub use environment::{Environment, EnvironmentMap};
-pub use geometry::Geometry;
-pub use lamps::Lamps;
+pub use asset::Asset;
+pub use camera::{Bounds, Camera};
+pub use description::{Description, Light, NamedCamera, Primitive};
+pub use environment::Environment;
+pub(crate) use lamps::Lamps;
 pub use material::{AlphaMode, Image, Material, Texture, TextureSlot, Wrap};
-pub use model::{Model, ModelScene};
+pub use model::Model;
+pub use model_scene::ModelScene;
+pub use packed::Vertex;
+pub(crate) use parameters::{Parameter, ParameterKind};
+pub use pose::Pose;
+pub use provenance::Provenance;
 pub use report::describe;
 pub use spheres::{Sphere, Spheres};
 
@@ -57,26 +68,29 @@ impl Scene {
         Self::open_with(name.as_ref(), &[], None, &|_| {})
     }
 
-    /// The same, for a model that may also read the `granted` folders, and is to stand in `environment`
+    /// The same, for a model that may also read in `allowed_folders`, and is to stand in `environment`
     /// and not in its default one. `progress` is told what is being done.
     pub fn open_with(
         name: &Path,
-        granted: &[PathBuf],
+        allowed_folders: &[PathBuf],
         environment: Option<Arc<Environment>>,
         progress: &dyn Fn(&'static str),
     ) -> Result<Self> {
-        let failure = || format!("cannot open {}", name.display());
-        let (source, description) = match name.to_str() {
+        let built_in = |name: &str, description| Asset::described(Provenance::BuiltIn(name.into()), description);
+        let asset = match name.to_str() {
             Some("spheres") => return Ok(Self::spheres()),
-            Some(name @ "cornell") => (name.to_owned(), builtin::cornell()),
-            Some(name @ "materials") => (name.to_owned(), builtin::materials()),
-            _ => {
-                let description = gltf::read(name, granted, progress).with_context(failure)?;
-                (std::path::absolute(name)?.display().to_string(), description)
-            }
+            Some(name @ "cornell") => built_in(name, builtin::cornell()),
+            Some(name @ "materials") => built_in(name, builtin::materials()),
+            _ => Asset::open(name, allowed_folders, progress),
         };
-        progress("Building the BVH");
-        let model = Model::build(source, granted, description).with_context(failure)?;
+        let model = asset.and_then(|asset| Model::with_progress(Arc::new(asset), &Pose::default(), progress));
+        let model = model.with_context(|| format!("cannot open {}", name.display()))?;
+        Ok(Self::Model(ModelScene::new(Arc::new(model), environment)))
+    }
+
+    /// A model that is made in code, at rest.
+    pub fn from_description(description: Description, environment: Option<Arc<Environment>>) -> Result<Self> {
+        let model = Model::new(Arc::new(Asset::from_description(description)?), &Pose::default())?;
         Ok(Self::Model(ModelScene::new(Arc::new(model), environment)))
     }
 
@@ -87,45 +101,63 @@ impl Scene {
         }
     }
 
-    /// The argument that opens this scene again.
-    pub fn source(&self) -> String {
-        self.as_model().map_or("spheres".into(), |scene| scene.model.source.clone())
+    pub fn provenance(&self) -> Provenance {
+        match self {
+            Self::Spheres(_) => Provenance::BuiltIn("spheres".into()),
+            Self::Model(scene) => scene.model().asset().provenance().clone(),
+        }
+    }
+
+    /// The model's file, every file that it names, and the environment's file.
+    pub fn inputs(&self) -> Vec<PathBuf> {
+        let Some(scene) = self.as_model() else { return Vec::new() };
+        let mut inputs = scene.model().asset().inputs().to_vec();
+        if let Provenance::File { path, .. } = scene.environment.provenance() {
+            inputs.push(path.clone());
+        }
+        inputs
     }
 
     /// What was left out of the file, or looked wrong in it. Each names the file.
     pub fn warnings(&self) -> Vec<String> {
-        let warnings = self.as_model().into_iter().flat_map(|scene| &scene.model.about.warnings);
-        warnings
-            .map(|warning| {
-                format!("{}: {warning}", Path::new(&self.source()).file_name().unwrap_or_default().display())
-            })
-            .collect()
+        let (Some(scene), Provenance::File { path, .. }) = (self.as_model(), self.provenance()) else {
+            return Vec::new();
+        };
+        let name = path.file_name().unwrap_or_default().display();
+        scene.model().asset().warnings().iter().map(|warning| format!("{name}: {warning}")).collect()
     }
 
     pub fn bounds(&self) -> Bounds {
         match self {
             Self::Spheres(spheres) => spheres.bounds(),
-            Self::Model(scene) => scene.model.geometry.bounds,
+            Self::Model(scene) => scene.model().meshes().bounds,
         }
     }
 
     /// The points that a camera must see to see it all.
     pub fn extremes(&self) -> Vec<DVec3> {
-        self.as_model().map_or(self.bounds().corners().into(), |scene| scene.model.geometry.extremes.clone())
+        self.as_model().map_or(self.bounds().corners().into(), |scene| scene.model().meshes().extremes.clone())
     }
 
     /// The point that the shaders' coordinates are measured from.
     pub fn origin(&self) -> DVec3 {
-        self.as_model().map_or(DVec3::ZERO, |scene| scene.model.geometry.origin)
+        self.as_model().map_or(DVec3::ZERO, |scene| scene.model().meshes().origin)
     }
 
     /// The camera that the scene opens with, in a picture of this size.
     pub fn first_camera(&self, size: [u32; 2]) -> Camera {
-        self.as_model().map_or_else(Spheres::camera, |scene| scene.model.first_camera(size))
+        self.as_model().map_or_else(Spheres::camera, |scene| scene.model().first_camera(size))
     }
 
     /// A factor on the light that comes from far away.
-    pub fn sky_strength(&mut self) -> &mut f32 {
+    pub fn sky_strength(&self) -> f32 {
+        match self {
+            Self::Spheres(spheres) => spheres.sky_strength,
+            Self::Model(scene) => scene.environment_strength,
+        }
+    }
+
+    pub fn sky_strength_mut(&mut self) -> &mut f32 {
         match self {
             Self::Spheres(spheres) => &mut spheres.sky_strength,
             Self::Model(scene) => &mut scene.environment_strength,

@@ -1,85 +1,84 @@
-//! A model that is ready to trace, and a scene made of one with its light and its edits.
+//! An asset in one pose, ready to trace.
 
-use super::description::{About, Description, NamedCamera};
-use super::geometry::Geometry;
+use super::asset::Asset;
+use super::camera::Camera;
+use super::description::{Arrangement, NamedCamera};
 use super::lamps::Lamps;
-use super::packed::{PackedLight, bits, code};
-use super::{Camera, Environment, Image, Material};
+use super::material::Material;
+use super::meshes::Meshes;
+use super::packed::{PackedLight, Triangle};
+use super::pose::Pose;
+use super::trees::Trees;
+use crate::text::printable;
 use anyhow::{Context, Result};
-use bytemuck::cast_slice;
 use glam::DVec3;
-use std::path::PathBuf;
 use std::sync::Arc;
-use xxhash_rust::xxh3::Xxh3;
 
 /// Emitters count as the model's lighting if they would give its surface this radiance on average.
 const LIGHTING_GLOW: f64 = 0.1;
 
 pub struct Model {
-    /// The scene argument that opens it again, and the folders that it was granted.
-    pub source: String,
-    pub granted: Vec<PathBuf>,
-    pub geometry: Geometry,
-    pub materials: Arc<Vec<Material>>,
-    pub images: Vec<Image>,
-    pub lights: Vec<PackedLight>,
-    pub cameras: Vec<NamedCamera>,
-    pub placements: usize,
-    pub about: About,
-    /// False if it has no lights and at most glows, as a car's tail lamps do.
-    pub has_own_light: bool,
-    /// Of the content, whatever the file is called.
-    pub hash: u128,
+    asset: Arc<Asset>,
+    meshes: Meshes,
+    trees: Trees,
+    lights: Vec<PackedLight>,
+    cameras: Vec<NamedCamera>,
+    placement_count: usize,
+    has_own_light: bool,
+    pub(crate) hash: u128,
 }
 
 impl Model {
-    pub fn build(source: String, granted: &[PathBuf], description: Description) -> Result<Self> {
-        let hash = content_hash(&description);
-        let Description { meshes, placements, materials, images, lights, cameras, about } = description;
-        let geometry = Geometry::build(meshes, &placements)?;
-        let mut model = Self {
-            source,
-            granted: granted.iter().map(std::path::absolute).collect::<Result<_, _>>()?,
-            lights: lights
-                .iter()
-                .filter(|light| light.intensity.max_element() > 0.0)
-                .map(|light| light.pack(geometry.origin))
-                .collect(),
-            geometry,
-            materials: Arc::new(materials),
-            images,
-            cameras,
-            placements: placements.len(),
-            about,
-            has_own_light: false,
-            hash,
-        };
+    pub fn new(asset: Arc<Asset>, pose: &Pose) -> Result<Self> {
+        Self::with_progress(asset, pose, &|_| {})
+    }
+
+    pub(super) fn with_progress(asset: Arc<Asset>, pose: &Pose, progress: &dyn Fn(&'static str)) -> Result<Self> {
+        progress("Reading meshes");
+        let arrangement = asset.arrange(pose)?;
+        let hash = content_hash(&asset, &arrangement);
+        let Arrangement { meshes, placements, lights, cameras } = arrangement;
+        let meshes = Meshes::new(meshes, &placements)?;
+        progress("Building the BVH");
+        let trees = Trees::over(&meshes);
+
+        let lit = lights.iter().filter(|light| light.intensity.max_element() > 0.0);
+        let lights: Vec<_> = lit.map(|light| light.pack(meshes.origin)).collect();
         // A camera and an emitter brighter than white say that somebody has lit the scene on purpose.
-        let staged =
-            !model.cameras.is_empty() && model.materials.iter().any(|material| material.emitted().max_element() > 1.0);
-        model.has_own_light = !model.lights.is_empty()
-            || staged
-            || Lamps::new(&model, &model.materials).power > LIGHTING_GLOW * model.geometry.surface_area;
-        Ok(model)
+        let is_bright = |material: &Material| material.emitted().max_element() > 1.0;
+        let is_staged = !cameras.is_empty() && asset.materials().iter().any(is_bright);
+        let glow = || Lamps::new(&meshes, &trees, asset.images(), asset.materials()).power;
+        let has_own_light = !lights.is_empty() || is_staged || glow() > LIGHTING_GLOW * meshes.surface_area();
+        Ok(Self { asset, meshes, trees, lights, cameras, placement_count: placements.len(), has_own_light, hash })
+    }
+
+    pub fn asset(&self) -> &Arc<Asset> {
+        &self.asset
+    }
+
+    /// False if it has no lights and at most glows, as a car's tail lamps do.
+    pub fn has_own_light(&self) -> bool {
+        self.has_own_light
+    }
+
+    pub fn cameras(&self) -> &[NamedCamera] {
+        &self.cameras
     }
 
     /// One of the file's cameras, by index or name. It is made to orbit about the middle of what it sees.
     pub fn camera(&self, wish: &str) -> Result<Camera> {
-        let named = self.cameras.iter().find(|camera| camera.name == wish || camera.own_name.as_deref() == Some(wish));
-        let found =
-            wish.parse().ok().and_then(|index: usize| self.cameras.get(index)).or(named).with_context(|| {
-                let listing: String = self
-                    .cameras
-                    .iter()
-                    .enumerate()
-                    .map(|(index, camera)| format!("\n  {index}: {}", crate::text::printable(&camera.name)))
-                    .collect();
-                format!(
-                    "there is no camera \"{wish}\". The scene has{}",
-                    if listing.is_empty() { " none" } else { &listing }
-                )
-            })?;
-        let (camera, bounds) = (found.camera, self.geometry.bounds);
+        let by_index = wish.parse().ok().and_then(|index: usize| self.cameras.get(index));
+        let by_name =
+            self.cameras.iter().find(|camera| camera.name == wish || camera.own_name.as_deref() == Some(wish));
+        let found = by_index.or(by_name).with_context(|| {
+            let line = |(index, camera): (usize, &NamedCamera)| format!("\n  {index}: {}", printable(&camera.name));
+            let listing: String = self.cameras.iter().enumerate().map(line).collect();
+            format!(
+                "there is no camera \"{wish}\". The scene has{}",
+                if listing.is_empty() { " none" } else { &listing }
+            )
+        })?;
+        let (camera, bounds) = (found.camera, self.meshes.bounds);
         let forward = camera.axes()[2];
         let distance = (bounds.centre() - camera.eye).dot(forward).max(0.3 * bounds.radius());
         Ok(Camera { target: camera.eye + distance * forward, ..camera })
@@ -89,32 +88,51 @@ impl Model {
     pub fn first_camera(&self, size: [u32; 2]) -> Camera {
         self.camera("0").unwrap_or_else(|_| {
             let mut camera = Camera::looking_at(DVec3::new(0.55, 0.38, 1.0), DVec3::ZERO, 32.0);
-            camera.frame(&self.geometry.extremes, size);
+            camera.fit_to(&self.meshes.extremes, size);
             camera
         })
     }
 
+    #[doc(hidden)]
+    pub fn meshes(&self) -> &Meshes {
+        &self.meshes
+    }
+
+    #[doc(hidden)]
+    pub fn trees(&self) -> &Trees {
+        &self.trees
+    }
+
+    pub(crate) fn lights(&self) -> &[PackedLight] {
+        &self.lights
+    }
+
+    pub(super) fn placement_count(&self) -> usize {
+        self.placement_count
+    }
+
+    /// Its emissive triangles, given the asset's materials or edited ones.
+    pub(crate) fn lamps(&self, materials: &[Material]) -> Lamps {
+        Lamps::new(&self.meshes, &self.trees, self.asset.images(), materials)
+    }
+
     /// The sizes of its buffers on the device, those of materials and lamps aside.
-    pub fn buffer_sizes(&self) -> Vec<u64> {
-        let Geometry { nodes, triangles, corners, vertices, instances, .. } = &self.geometry;
-        let geometry: [&[u8]; 5] = [
-            cast_slice(nodes),
-            cast_slice(triangles),
-            cast_slice(corners),
-            cast_slice(vertices),
-            cast_slice(instances),
+    pub(crate) fn buffer_sizes(&self) -> Vec<u64> {
+        let geometry = [
+            size_of_val(&self.trees.nodes[..]),
+            size_of_val(&self.trees.instances[..]),
+            size_of::<Triangle>() * self.trees.leaf_triangle_count(),
+            size_of_val(&self.meshes.corners[..]),
+            size_of_val(&self.meshes.vertices[..]),
         ];
-        geometry
-            .into_iter()
-            .chain(self.images.iter().map(|image| &image.texels[..]))
-            .map(|bytes| bytes.len() as u64)
-            .collect()
+        let images = self.asset.images().iter().map(|image| image.texels.len());
+        geometry.into_iter().chain(images).map(|bytes| bytes as u64).collect()
     }
 }
 
 /// Saved renders hold this hash, so what goes into it is part of their format: see `docs/resume.md`.
-fn content_hash(description: &Description) -> u128 {
-    let mut hasher = Xxh3::new();
+fn content_hash(asset: &Asset, description: &Arrangement) -> u128 {
+    let mut hasher = xxhash_rust::xxh3::Xxh3::new();
     let mut add = |bytes: &[u8]| {
         hasher.update(&(bytes.len() as u64).to_le_bytes());
         hasher.update(bytes);
@@ -122,73 +140,22 @@ fn content_hash(description: &Description) -> u128 {
     for (mesh, primitive) in
         (0u64..).zip(&description.meshes).flat_map(|(index, mesh)| mesh.iter().map(move |primitive| (index, primitive)))
     {
-        add(cast_slice(&[mesh, primitive.material as u64]));
-        add(cast_slice(&primitive.positions));
-        add(cast_slice(&primitive.vertices));
-        add(cast_slice(&primitive.triangles));
+        add(bytemuck::cast_slice(&[mesh, primitive.material as u64]));
+        add(bytemuck::cast_slice(&primitive.positions));
+        add(bytemuck::cast_slice(&primitive.vertices));
+        add(bytemuck::cast_slice(&primitive.triangles));
     }
     for (mesh, map) in &description.placements {
         add(&(*mesh as u64).to_le_bytes());
-        add(cast_slice(&map.to_cols_array()));
+        add(bytemuck::cast_slice(&map.to_cols_array()));
     }
-    for material in &description.materials {
+    for material in asset.materials().iter() {
         add(bytemuck::bytes_of(&material.pack(0, 0.0)));
         material.textures.iter().for_each(|texture| {
-            add(bytemuck::bytes_of(&texture.pack(description.images[texture.image].size, texture.image as u64)))
+            add(bytemuck::bytes_of(&texture.pack(asset.images()[texture.image].size, texture.image as u64)))
         });
     }
-    description.images.iter().for_each(|image| add(&image.texels));
+    asset.images().iter().for_each(|image| add(&image.texels));
     description.lights.iter().for_each(|light| add(bytemuck::bytes_of(&light.pack(DVec3::ZERO))));
     hasher.digest128()
-}
-
-#[derive(Clone)]
-pub struct ModelScene {
-    pub model: Arc<Model>,
-    /// The model's own until they are edited.
-    pub materials: Arc<Vec<Material>>,
-    pub environment: Arc<Environment>,
-    /// Degrees about +Y, counter-clockwise seen from above.
-    pub environment_rotation: f32,
-    pub environment_strength: f32,
-}
-
-impl PartialEq for ModelScene {
-    fn eq(&self, other: &Self) -> bool {
-        let Self { model, materials, environment, environment_rotation, environment_strength } = self;
-        Arc::ptr_eq(model, &other.model)
-            && (Arc::ptr_eq(materials, &other.materials) || *materials == other.materials)
-            && Arc::ptr_eq(environment, &other.environment)
-            && *environment_rotation == other.environment_rotation
-            && *environment_strength == other.environment_strength
-    }
-}
-
-impl ModelScene {
-    /// With no environment given, a model with no light of its own gets the sky, and any other darkness.
-    pub fn new(model: Arc<Model>, environment: Option<Arc<Environment>>) -> Self {
-        let default = || Arc::new(if model.has_own_light { Environment::constant(0.0) } else { Environment::sky() });
-        let environment = environment.unwrap_or_else(default);
-        Self {
-            materials: model.materials.clone(),
-            model,
-            environment,
-            environment_rotation: 0.0,
-            environment_strength: 1.0,
-        }
-    }
-
-    /// The parts of the shaders that it needs.
-    pub fn features(&self, lamps: &Lamps) -> u32 {
-        let (geometry, map) = (&self.model.geometry, self.environment.map.as_ref());
-        let own = bits([
-            (code::FEATURE_INSTANCES, !geometry.instances.is_empty()),
-            (code::FEATURE_VERTICES, !geometry.vertices.is_empty()),
-            (code::FEATURE_ENVIRONMENT_MAP, map.is_some()),
-            (code::LIGHT_ENVIRONMENT, map.is_some_and(|map| !map.cdfs.is_empty())),
-            (code::LIGHT_LAMPS, !lamps.triangles.is_empty()),
-            (code::LIGHT_PUNCTUAL, !self.model.lights.is_empty()),
-        ]);
-        self.materials.iter().fold(own, |all, material| all | material.features())
-    }
 }

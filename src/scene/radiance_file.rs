@@ -7,24 +7,22 @@ use exr::prelude::{ReadChannels, ReadLayers, ReadSpecificChannel};
 use glam::Vec3;
 use image::{DynamicImage, ImageDecoder};
 use std::io::Cursor;
-use std::path::Path;
 
 type Picture = ([usize; 2], Vec<Vec3>);
 
-pub fn read(path: &Path) -> Result<Picture> {
-    let bytes = files::read_regular(path, limits::FILE_BYTES)?;
+pub fn decode(bytes: &[u8]) -> Result<Picture> {
     let (size, pixels) = match bytes[..] {
-        [0x76, 0x2F, 0x31, 0x01, ..] => files::unpanicking(|| openexr(&bytes))?,
+        [0x76, 0x2F, 0x31, 0x01, ..] => files::unpanicking(|| openexr(bytes))?,
         [b'#', b'?', ..] => {
             // Lenient, because some writers sign "#?RGBE". That mode leaves the signature to the caller.
-            let decoder = image::codecs::hdr::HdrDecoder::new_nonstrict(Cursor::new(&bytes))?;
-            let size = checked(decoder.dimensions())?;
+            let decoder = image::codecs::hdr::HdrDecoder::new_nonstrict(Cursor::new(bytes))?;
+            let size = checked_size(decoder.dimensions())?;
             (size, bytemuck::cast_vec(DynamicImage::from_decoder(decoder)?.into_rgb32f().into_raw()))
         }
         // An ordinary picture, whatever its name says.
-        _ if image::guess_format(&bytes).is_ok() => {
-            let size = checked(files::image_size(&bytes)?.into())?;
-            let levels = files::decode_image(&bytes)?.into_rgb32f();
+        _ if image::guess_format(bytes).is_ok() => {
+            let size = checked_size(files::image_size(bytes)?.into())?;
+            let levels = files::decode_image(bytes)?.into_rgb32f();
             (size, levels.pixels().map(|pixel| Vec3::from(pixel.0).map(colour::from_srgb)).collect())
         }
         _ => bail!("it is neither a Radiance .hdr nor an OpenEXR file"),
@@ -32,7 +30,7 @@ pub fn read(path: &Path) -> Result<Picture> {
     Ok((size, pixels))
 }
 
-fn checked<T: TryInto<u64>>((width, height): (T, T)) -> Result<[usize; 2]> {
+pub fn checked_size<T: TryInto<u64>>((width, height): (T, T)) -> Result<[usize; 2]> {
     let [width, height] = [width.try_into().unwrap_or(u64::MAX), height.try_into().unwrap_or(u64::MAX)];
     anyhow::ensure!(width > 0 && height > 0, "it has no pixels");
     limits::check("pixels across", width, limits::ENVIRONMENT_SIZE[0])?;
@@ -42,7 +40,7 @@ fn checked<T: TryInto<u64>>((width, height): (T, T)) -> Result<[usize; 2]> {
 
 fn openexr(bytes: &[u8]) -> Result<Picture> {
     let headers = exr::meta::MetaData::read_from_buffered(bytes, false)?.headers;
-    headers.iter().try_for_each(|header| checked((header.layer_size.0, header.layer_size.1)).map(drop))?;
+    headers.iter().try_for_each(|header| checked_size((header.layer_size.0, header.layer_size.1)).map(drop))?;
     check_dwa_counts(bytes)?;
     let channels = &headers.first().context("it has no layer")?.channels.list;
     let has = |name: &str| channels.iter().any(|channel| channel.name == *name);

@@ -66,7 +66,7 @@ fn keys(ui: &mut Ui, controls: &mut Controls) {
 
     let integral = &mut controls.settings.integral;
     if pressed(Modifiers::NONE, Key::F) {
-        integral.camera.frame(&integral.scene.extremes(), integral.size);
+        integral.camera.fit_to(&integral.scene.extremes(), integral.size);
     }
     // A key flies only if it went down without Ctrl: letting go of Ctrl first after Ctrl+S must not
     // move the camera and so throw the picture away.

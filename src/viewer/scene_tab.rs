@@ -1,9 +1,9 @@
-//! The Scene tab: which scene, in which light, and the dials of its parts.
+//! The Scene tab: which scene, in which light, and the parameters of its parts.
 
 use super::controls::{Action, Controls};
 use super::loader::{Request, file_name};
 use super::theme::{hint, row, slider, triple};
-use crate::scene::{BUILT_IN, Dial, DialKind, Scene};
+use crate::scene::{BUILT_IN, Parameter, ParameterKind, Scene};
 use crate::text::printable;
 use egui::{ComboBox, Ui};
 
@@ -11,7 +11,8 @@ const BOX_WIDTH: f32 = 154.0;
 
 pub fn show(ui: &mut Ui, controls: &mut Controls) {
     let scene = &controls.settings.integral.scene;
-    let (name, environment) = (scene.source(), scene.as_model().map(|scene| scene.environment.source.clone()));
+    let (name, environment) =
+        (scene.provenance().to_string(), scene.as_model().map(|scene| scene.environment.provenance().to_string()));
     row(ui, "Scene", "Or drop a file on the window.", |ui| {
         chooser(ui, controls, "scene", &name, &BUILT_IN, Request::Scene);
     });
@@ -23,7 +24,7 @@ pub fn show(ui: &mut Ui, controls: &mut Controls) {
 
     let scene = &mut controls.settings.integral.scene;
     row(ui, "Sky strength", "A factor on the light from far away.", |ui| {
-        ui.add(slider(scene.sky_strength(), 0.0..=100.0).logarithmic(true).smallest_positive(0.01));
+        ui.add(slider(scene.sky_strength_mut(), 0.0..=100.0).logarithmic(true).smallest_positive(0.01));
     });
     if let Scene::Model(scene) = scene {
         row(ui, "Sky rotation", "Degrees about the vertical.", |ui| {
@@ -60,7 +61,7 @@ fn chooser(
 fn parts(ui: &mut Ui, scene: &mut Scene, part: &mut usize) {
     let names: Vec<_> = match scene.as_model() {
         Some(scene) => scene
-            .materials
+            .materials()
             .iter()
             .enumerate()
             .map(|(index, material)| format!("{index}: {}", printable(&material.name)))
@@ -75,18 +76,18 @@ fn parts(ui: &mut Ui, scene: &mut Scene, part: &mut usize) {
             .truncate()
             .show_index(ui, part, names.len(), |index| &names[index]);
     });
-    scene.dials(*part).into_iter().for_each(|one| dial(ui, one));
-    let textures = scene.as_model().into_iter().flat_map(|scene| &scene.materials[*part].textures);
+    scene.parameters(*part).into_iter().for_each(|one| parameter(ui, one));
+    let textures = scene.as_model().into_iter().flat_map(|scene| &scene.materials()[*part].textures);
     let slots: Vec<_> = textures.map(|texture| format!("{:?}", texture.slot)).collect();
     if !slots.is_empty() {
         hint(ui, &format!("Textures multiply these factors: {}.", slots.join(", ")));
     }
 }
 
-fn dial(ui: &mut Ui, dial: Dial) {
-    let label = dial.name[..1].to_uppercase() + &dial.name[1..].replace('-', " ");
-    row(ui, &label, "", |ui| match (dial.kind, dial.values) {
-        (DialKind::Colour, [red, green, blue]) => {
+fn parameter(ui: &mut Ui, parameter: Parameter) {
+    let label = parameter.name[..1].to_uppercase() + &parameter.name[1..].replace('-', " ");
+    row(ui, &label, "", |ui| match (parameter.kind, parameter.values) {
+        (ParameterKind::Colour, [red, green, blue]) => {
             // The picker goes through hue and back, so its result is taken only when it was used.
             let mut colour = [*red, *green, *blue];
             ui.spacing_mut().interact_size.x = BOX_WIDTH;

@@ -81,10 +81,12 @@ fn choice<T: ValueEnum + PartialEq>(ui: &mut Ui, id: &str, width: f32, value: &m
 fn camera(ui: &mut Ui, controls: &mut Controls) {
     let integral = &mut controls.settings.integral;
     let (camera, bounds) = (&mut integral.camera, integral.scene.bounds());
-    if let Some(model) = integral.scene.as_model().map(|scene| &scene.model).filter(|model| !model.cameras.is_empty()) {
+    if let Some(model) =
+        integral.scene.as_model().map(|scene| scene.model()).filter(|model| !model.cameras().is_empty())
+    {
         row(ui, "From the file", "", |ui| {
             egui::ComboBox::from_id_salt("camera").width(154.0).selected_text("Choose a camera").show_ui(ui, |ui| {
-                for (index, named) in model.cameras.iter().enumerate() {
+                for (index, named) in model.cameras().iter().enumerate() {
                     if ui.selectable_label(false, format!("{index}: {}", crate::text::printable(&named.name))).clicked()
                     {
                         *camera = model.camera(&index.to_string()).unwrap_or(*camera);
@@ -122,7 +124,7 @@ fn camera(ui: &mut Ui, controls: &mut Controls) {
     }
     ui.horizontal(|ui| {
         if ui.button("Frame the scene").on_hover_text("F").clicked() {
-            integral.camera.frame(&integral.scene.extremes(), integral.size);
+            integral.camera.fit_to(&integral.scene.extremes(), integral.size);
         }
         if ui.button("Reset").clicked() {
             integral.camera = integral.scene.first_camera(integral.size);

@@ -119,7 +119,7 @@ fn singular_and_empty_scenes_render() {
     file.json["nodes"] = json!([{"mesh": 0, "scale": [1, 1, 0]}, {"name": "Hidden", "mesh": 0, "scale": [0, 0, 0]}, {"mesh": 0, "scale": [1, 0, 1]}]);
     for (roots, triangles) in [(json!([0, 1, 2]), 2), (json!([1]), 0)] {
         file.json["scenes"][0]["nodes"] = roots;
-        assert_eq!(file.model().geometry.placed_triangles, triangles);
+        assert_eq!(file.model().meshes().placed_triangles(), triangles);
         folder.write("model.gltf", file.text());
         let ran = folder
             .run("render model.gltf --size 8x8 --frames 2 -o a.png --validate --json")
@@ -280,37 +280,38 @@ fn mutated_model() -> impl Strategy<Value = Gltf> {
 
 /// Everything that a shader will use as an index or a coordinate.
 fn assert_fit_for_a_device(scene: &Scene) {
-    let model = &scene.as_model().unwrap().model;
-    let geometry = &model.geometry;
-    for triangle in &geometry.triangles {
+    let model = scene.as_model().unwrap().model();
+    let (meshes, trees, asset) = (model.meshes(), model.trees(), model.asset());
+    for triangle in &trees.leaf_triangles(meshes) {
         assert!(
-            (triangle.material as usize) < model.materials.len() && (triangle.a + triangle.b + triangle.c).is_finite()
+            (triangle.material as usize) < asset.materials().len()
+                && (triangle.a + triangle.b + triangle.c).is_finite()
         );
-        assert!(triangle.corners == NONE || triangle.corners as usize + 3 <= geometry.corners.len());
+        assert!(triangle.corners == NONE || triangle.corners as usize + 3 <= meshes.corners.len());
     }
-    assert!(geometry.corners.iter().all(|&index| (index as usize) < geometry.vertices.len()));
+    assert!(meshes.corners.iter().all(|&index| (index as usize) < meshes.vertices.len()));
     assert!(
-        geometry.instances.iter().all(|one| [one.to_object, one.to_world]
+        trees.instances.iter().all(|one| [one.to_object, one.to_world]
             .as_flattened()
             .as_flattened()
             .iter()
             .all(|value| value.is_finite()))
     );
-    for (index, node) in geometry.nodes.iter().enumerate() {
+    for (index, node) in trees.nodes.iter().enumerate() {
         assert!([node.x, node.y, node.z].as_flattened().iter().all(|value| value.is_finite()));
         // Children come after their parents, so no walk can go round in a circle.
         assert!(
             node.children[..2]
                 .iter()
-                .all(|&child| child < 0 || (index + 1..geometry.nodes.len()).contains(&(child as usize)))
+                .all(|&child| child < 0 || (index + 1..trees.nodes.len()).contains(&(child as usize)))
         );
     }
     assert!(
-        model
-            .materials
+        asset
+            .materials()
             .iter()
             .flat_map(|material| &material.textures)
-            .all(|texture| !model.images[texture.image].texels.is_empty())
+            .all(|texture| !asset.images()[texture.image].texels.is_empty())
     );
     meanlight::Settings::new(scene.clone(), [8, 8]).check().unwrap();
 }
@@ -337,7 +338,7 @@ proptest! {
         match which {
             0 => Scene::open(folder.write("model.glb", bytes)).iter().for_each(assert_fit_for_a_device),
             1 => Gltf::textured(&data_uri(&bytes)).open().iter().for_each(assert_fit_for_a_device),
-            _ => for map in meanlight::scene::Environment::open(&folder.write("map.exr", bytes)).into_iter().flat_map(|opened| opened.map) {
+            _ => for map in meanlight::scene::Environment::open(&folder.write("map.exr", bytes)).iter().flat_map(|opened| opened.map()) {
                 prop_assert!(map.texels.as_flattened().iter().chain(&map.cdfs).all(|value| value.is_finite() && *value >= 0.0));
             },
         }

@@ -4,7 +4,7 @@ use crate::support::models::{face_on, lamp, scene, settings, squares};
 use crate::support::*;
 use glam::{DAffine3, DQuat, DVec3, Vec3, dvec3};
 use meanlight::Scene;
-use meanlight::scene::{Description, Environment, Material, Primitive, builtin};
+use meanlight::scene::{Description, Environment, Image, Material, Primitive, Texture, TextureSlot, Wrap, builtin};
 
 /// Repeatable numbers from -1 to 1.
 fn scatter(index: u32) -> DVec3 {
@@ -89,7 +89,7 @@ fn no_ray_escapes_a_closed_mesh_through_a_corner_or_an_edge() {
             instanced.then_some((0, map * DAffine3::from_rotation_y(1.0) * DAffine3::from_scale(DVec3::splat(1.5)))),
         );
         let scene = scene(description, Environment::constant(1.0));
-        let count = scene.as_model().unwrap().model.geometry.triangles.len() as u32;
+        let count = scene.as_model().unwrap().model().trees().leaf_triangle_count() as u32;
         let body = "Triangle t = triangle_at(pixel.x);
             vec3 targets[6] = {t.a, t.b, t.c, mix(t.a, t.b, 0.5), mix(t.b, t.c, 0.5), mix(t.c, t.a, 0.5)};
             vec3 target = INSTANCES ? vec4(targets[pixel.y % 6], 1) * scene.instances.at[0].to_world : targets[pixel.y % 6];
@@ -147,7 +147,8 @@ fn a_model_repeats_exactly_whatever_the_threads_tiles_and_frames() {
             .install(|| scene(description, Environment::sky()))
     };
     let (gpu, scenes) = (gpu(), [build(1), build(7)]);
-    let nodes = |scene: &Scene| bytemuck::cast_slice::<_, u8>(&scene.as_model().unwrap().model.geometry.nodes).to_vec();
+    let nodes =
+        |scene: &Scene| bytemuck::cast_slice::<_, u8>(&scene.as_model().unwrap().model().trees().nodes).to_vec();
     assert!(nodes(&scenes[0]) == nodes(&scenes[1]));
 
     let mut settings = settings(scenes[0].clone(), [21, 13], 6);
@@ -187,4 +188,32 @@ fn a_lens_blurs_all_but_the_plane_in_focus_and_a_pick_finds_that_plane() {
         largest_difference(&render(&gpu, &settings), &pinhole.read_mean().unwrap())
     });
     assert!(sharp < 0.02 && blurred > 0.3, "{sharp} {blurred}");
+}
+
+#[test]
+fn a_model_made_in_code_is_refused_unless_every_index_fits() {
+    fn texture(image: usize) -> Texture {
+        let (slot, transform, wrap) = (TextureSlot::Base, Default::default(), [Wrap::Repeat; 2]);
+        Texture { slot, image, uv_set: 0, transform, wrap, nearest: false, scale: 1.0 }
+    }
+    type Flaw = (&'static str, fn(&mut Description));
+    let flaws: [Flaw; 9] = [
+        ("material 1 is named", |model| model.meshes[0][0].material = 1),
+        ("an index is out of range", |model| model.meshes[0][0].triangles[0][0] = 4),
+        ("not as many vertices", |model| model.meshes[0][0].vertices.push(Default::default())),
+        ("not finite", |model| model.meshes[0][0].positions[0].x = f32::NAN),
+        ("not finite", |model| model.placements[0].1.translation.x = f64::NAN),
+        ("mesh 1 is placed", |model| model.placements[0].0 = 1),
+        ("image 0 is named", |model| model.materials[0].textures.push(texture(0))),
+        ("has 4 bytes", |model| model.images.push(Image { size: [2, 2], texels: vec![0; 4] })),
+        ("has 0 bytes", |model| model.images.push(Image { size: [0, 0], texels: Vec::new() })),
+    ];
+    for (reason, spoil) in flaws {
+        let mut description = squares([lamp(1.0)]);
+        spoil(&mut description);
+        let error = Scene::from_description(description, None).err().expect(reason);
+        assert!(format!("{error:#}").contains(reason), "{error:#}");
+    }
+    assert!(Environment::from_pixels([4, 2], vec![glam::Vec3::ONE; 7]).is_err());
+    assert!(Environment::from_pixels([0, 0], Vec::new()).is_err());
 }

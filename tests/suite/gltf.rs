@@ -5,7 +5,7 @@ use crate::support::program::{Folder, run};
 use glam::{DVec3, Vec3};
 use image::ImageFormat;
 use meanlight::Scene;
-use meanlight::scene::TextureSlot;
+use meanlight::scene::{Model, Pose, TextureSlot};
 use serde_json::json;
 
 #[test]
@@ -100,9 +100,10 @@ fn instances_share_their_mesh() {
     let mut file = Gltf::square();
     let places = file.accessor("VEC3", FLOAT, &[[0.0f32, 0.0, 0.0], [5.0, 0.0, 0.0], [0.0, 0.0, 7.0]]);
     file.json["nodes"][0] = json!({"mesh": 0, "scale": [2, 2, 2], "extensions": {"EXT_mesh_gpu_instancing": {"attributes": {"TRANSLATION": places}}}});
-    let geometry = &file.model().geometry;
+    let model = file.model();
+    let meshes = model.meshes();
     assert_eq!(
-        (geometry.distinct_triangles, geometry.placed_triangles, geometry.bounds.max),
+        (meshes.distinct_triangles, meshes.placed_triangles(), meshes.bounds.max),
         (2, 6, DVec3::new(12.0, 2.0, 14.0))
     );
 }
@@ -112,7 +113,7 @@ fn skins_and_morph_targets_take_their_default_pose() {
     let mut file = Gltf::square();
     file.primitive()["targets"] = json!([{"POSITION": file.accessor("VEC3", FLOAT, &[[0.0f32, 0.0, 4.0]; 4])}]);
     file.json["meshes"][0]["weights"] = json!([0.5]);
-    assert_eq!(file.model().geometry.bounds.max, DVec3::new(1.0, 1.0, 2.0));
+    assert_eq!(file.model().meshes().bounds.max, DVec3::new(1.0, 1.0, 2.0));
 
     file.primitive()["attributes"]["JOINTS_0"] = file.accessor("VEC4", 5121, &[[0u8; 4]; 4]).into();
     file.primitive()["attributes"]["WEIGHTS_0"] = file.accessor("VEC4", FLOAT, &[[1.0f32, 0.0, 0.0, 0.0]; 4]).into();
@@ -123,7 +124,7 @@ fn skins_and_morph_targets_take_their_default_pose() {
         {"scale": [0.01, 0.01, 0.01], "children": [2]},
         {"translation": [300, 0, 0]},
     ]);
-    assert!(file.model().geometry.bounds.max.distance(DVec3::new(4.0, 1.0, 1.0)) < 1e-5);
+    assert!(file.model().meshes().bounds.max.distance(DVec3::new(4.0, 1.0, 1.0)) < 1e-5);
 }
 
 #[test]
@@ -148,7 +149,7 @@ fn material_extensions_are_read() {
         "KHR_materials_clearcoat": {"clearcoatFactor": 0.7, "clearcoatNormalTexture": {"index": 0}},
         "KHR_materials_sheen": {"sheenColorFactor": [0, 0, 1], "sheenRoughnessFactor": 0.2},
     }});
-    let material = file.model().materials[0].clone();
+    let material = file.model().asset().materials()[0].clone();
     assert_eq!(
         (material.ior, material.transmission, material.clearcoat, material.sheen, material.sheen_roughness),
         (1.3, 0.9, 0.7, Vec3::Z, 0.2)
@@ -160,7 +161,7 @@ fn material_extensions_are_read() {
 
     let old = json!({"diffuseTexture": {"index": 0}, "specularFactor": [0.5, 0.5, 0.5], "glossinessFactor": 0.75});
     file.json["materials"][0] = json!({"extensions": {"KHR_materials_pbrSpecularGlossiness": old}});
-    let packed = file.model().materials[0].pack(0, 0.0);
+    let packed = file.model().asset().materials()[0].pack(0, 0.0);
     assert!(
         packed.f0.distance(Vec3::splat(0.5)) < 1e-6
             && (packed.metallic, packed.roughness, packed.base_texture) == (0.0, 0.25, 0)
@@ -171,7 +172,11 @@ fn material_extensions_are_read() {
 fn names_encodings_and_containers_make_no_difference() {
     let (folder, texture) = (Folder::new(), png(2, &[[10, 20, 30, 255], [200, 100, 50, 255]]));
     let clean = Gltf::textured(&data_uri(&texture));
-    let expected = clean.model().hash;
+    let content = |model: &Model| {
+        let asset = model.asset();
+        (triangles(model), model.meshes().vertices.clone(), asset.materials().clone(), asset.images()[0].texels.clone())
+    };
+    let expected = content(&clean.model());
     let mut files = vec![
         folder.write("mark.gltf", format!("\u{FEFF}{}", clean.text().replace('\n', "\r\n"))),
         folder.write("UPPER.GLB", clean.glb()),
@@ -197,7 +202,7 @@ fn names_encodings_and_containers_make_no_difference() {
         );
     }
     for file in files {
-        assert_eq!(model_of(Scene::open(&file)).hash, expected, "{}", file.display());
+        assert_eq!(content(&model_of(Scene::open(&file))), expected, "{}", file.display());
     }
 }
 
@@ -217,7 +222,7 @@ fn every_kind_of_image_gives_the_same_texels() {
         (stored("cmyk.jpg"), [200, 100, 50], 2),
     ];
     for (index, (bytes, expected, levels)) in cases.into_iter().enumerate() {
-        let texel = Gltf::textured(&data_uri(&bytes)).model().images[0].texels[..4].to_vec();
+        let texel = Gltf::textured(&data_uri(&bytes)).model().asset().images()[0].texels[..4].to_vec();
         assert!(
             texel[3] == 255 && texel.iter().zip(expected).all(|(got, expected)| got.abs_diff(expected) <= levels),
             "case {index}: {texel:?}"
@@ -252,4 +257,22 @@ fn info_needs_no_device_and_says_what_becomes_of_each_extension() {
     file.json["extensionsRequired"] = json!(["KHR_texture_basisu"]);
     folder.write("model.gltf", file.text());
     folder.run("info model.gltf").exits(1).says("KHR_texture_basisu").says("Re-export");
+}
+
+#[test]
+fn another_pose_moves_nodes_and_morphs_without_the_files() {
+    let mut file = Gltf::square();
+    file.primitive()["targets"] = json!([{"POSITION": file.accessor("VEC3", FLOAT, &[[0.0f32, 0.0, 4.0]; 4])}]);
+    file.json["nodes"] = json!([{"children": [1]}, {"mesh": 0, "translation": [0, 1, 0]}]);
+    let folder = Folder::new();
+    folder.write("model.bin", &file.binary);
+    let scene = Scene::open(folder.write("model.gltf", file.text_with_buffer(Some("model.bin")))).unwrap();
+    drop(folder);
+
+    let pose = Pose {
+        transforms: [(0, glam::DAffine3::from_translation(DVec3::X * 10.0))].into(),
+        morph_weights: [(1, vec![0.5])].into(),
+    };
+    let posed = Scene::Model(scene.as_model().unwrap().posed(&pose).unwrap());
+    assert_eq!([scene.bounds().max, posed.bounds().max], [DVec3::new(1.0, 2.0, 0.0), DVec3::new(11.0, 2.0, 2.0)]);
 }

@@ -96,11 +96,8 @@ fn light_passes_thin_smooth_glass() {
 }
 
 fn map(size @ [width, height]: [usize; 2], radiance: impl Fn(usize, usize) -> f32) -> Environment {
-    Environment::from_pixels(
-        "map".into(),
-        size,
-        (0..width * height).map(|index| Vec3::splat(radiance(index % width, index / width))).collect(),
-    )
+    let pixels = (0..width * height).map(|index| Vec3::splat(radiance(index % width, index / width)));
+    Environment::from_pixels(size, pixels.collect()).unwrap()
 }
 
 #[test]
@@ -123,7 +120,7 @@ fn a_single_texel_of_sun_gives_its_irradiance_and_odd_maps_stay_finite() {
 fn the_middle_of_the_map_is_at_plus_x_and_rotation_turns_it_counter_clockwise() {
     let gpu = gpu();
     let mut settings = settings(scene(Description::default(), map([64, 32], |x, y| (x + 100 * y) as f32)), [1, 1], 1);
-    *settings.integral.scene.sky_strength() = 2.0;
+    *settings.integral.scene.sky_strength_mut() = 2.0;
     let cases = [
         (DVec3::X, 0.0, 31.5, 15.5),
         (DVec3::Z, 0.0, 47.5, 15.5),
@@ -156,9 +153,9 @@ fn environment_files_open_whatever_their_form() {
         fixture("dwaa.exr"),
     ];
     for file in files {
-        assert_close(Environment::open(&file).unwrap().map.unwrap().texels[1][1].into(), 0.5, 0.01);
+        assert_close(Environment::open(&file).unwrap().map().unwrap().texels[1][1].into(), 0.5, 0.01);
     }
-    assert_eq!(map([16_384, 2], |_, _| 1.0).map.unwrap().size, [8192, 1]);
+    assert_eq!(map([16_384, 2], |_, _| 1.0).map().unwrap().size, [8192, 1]);
     folder.write("cut.hdr", &hdr[..hdr.len() - 9]);
     folder.write("huge.hdr", "#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 60000 +X 60000\n");
     for (name, reason) in [("cut.hdr", "cut.hdr"), ("huge.hdr", "limit"), ("missing.hdr", "missing.hdr")] {
@@ -258,9 +255,9 @@ fn only_a_model_with_no_light_of_its_own_gets_the_sky() {
     let lit = |lights, half_side| {
         let mut description = Description { lights, ..white_floor() };
         description.place(builtin::square(), lamp(1.0), overhead(1.0, half_side));
-        scene(description, Environment::constant(0.0)).as_model().unwrap().model.has_own_light
+        scene(description, Environment::constant(0.0)).as_model().unwrap().model().has_own_light()
     };
     assert_eq!([lit(vec![], 0.02), lit(vec![], 1.0), lit(vec![point(DVec3::Z, 1.0)], 0.02)], [false, true, true]);
-    let environment = |name| Scene::open(name).unwrap().as_model().unwrap().environment.source.clone();
+    let environment = |name| Scene::open(name).unwrap().as_model().unwrap().environment.provenance().to_string();
     assert_eq!([environment("cornell"), environment("materials")], ["0", "sky"]);
 }

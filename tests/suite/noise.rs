@@ -45,7 +45,7 @@ fn the_stopping_frame_repeats_whatever_the_submits_and_the_brightness() {
     let gpu = gpu();
     let stops = [(1.0, 1 << 30), (1.0, 5000), (1.0 / 1024.0, 1 << 30)].map(|(strength, paths)| {
         let mut settings = spheres([64, 36], 10_000, 3);
-        (*settings.integral.scene.sky_strength(), settings.schedule.until_noise) = (strength, Some(0.015));
+        (*settings.integral.scene.sky_strength_mut(), settings.schedule.until_noise) = (strength, Some(0.015));
         let mut renderer = meanlight::Renderer::new(&gpu, settings).unwrap();
         renderer.fix_submit_size(paths);
         renderer.finish().unwrap();

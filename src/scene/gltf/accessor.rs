@@ -1,6 +1,8 @@
 //! Reads any accessor as floats: every component type, normalised or not, interleaved or sparse.
 
-use super::{Source, item, schema};
+use super::naming::item;
+use super::schema;
+use super::source::Source;
 use anyhow::{Context, Result, bail, ensure};
 use glam::{Vec3, Vec4};
 use std::borrow::Cow;
@@ -73,7 +75,7 @@ pub struct Accessor<'a> {
     replaced: HashMap<usize, &'a [u8]>,
 }
 
-impl Source<'_> {
+impl Source {
     /// An accessor whose elements must have one of these widths.
     pub fn accessor(&self, index: usize, widths: &[usize]) -> Result<Accessor<'_>> {
         let json = item(&self.document.accessors, index, "accessor")?;

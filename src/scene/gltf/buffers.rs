@@ -1,13 +1,13 @@
 //! The bytes behind buffers and views. Each is loaded or decompressed once, and only if it is used.
 
+use super::naming::{item, label};
 use super::schema::{Document, Meshopt};
-use super::{item, label};
 use crate::limits;
-use crate::scene::files::Reach;
+use crate::scene::files::AllowedFiles;
 use anyhow::{Context, Result, bail, ensure};
-use std::path::PathBuf;
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 /// Bytes that are made on first use. The lock keeps two threads from making them both.
 #[derive(Default)]
@@ -24,40 +24,32 @@ impl Lazy {
     }
 }
 
-pub struct Buffers<'a> {
-    document: &'a Document,
-    binary_chunk: Option<&'a [u8]>,
-    reach: Reach,
+pub struct Buffers {
+    document: Arc<Document>,
+    /// A GLB file, and where its binary chunk lies.
+    glb: Option<(Vec<u8>, Range<usize>)>,
+    pub allowed: AllowedFiles,
     buffers: Vec<Lazy>,
     decompressed: Vec<Lazy>,
     decompressed_bytes: AtomicU64,
-    files: Mutex<Vec<PathBuf>>,
 }
 
-impl<'a> Buffers<'a> {
-    pub fn new(document: &'a Document, binary_chunk: Option<&'a [u8]>, reach: Reach) -> Self {
+impl Buffers {
+    pub fn new(
+        document: Arc<Document>,
+        file: Vec<u8>,
+        binary_chunk: Option<Range<usize>>,
+        allowed: AllowedFiles,
+    ) -> Self {
         let lazy = |count| std::iter::repeat_with(Lazy::default).take(count).collect();
-        let (buffers, decompressed) = (lazy(document.buffers.len()), lazy(document.buffer_views.len()));
         Self {
-            document,
-            binary_chunk,
-            reach,
-            buffers,
-            decompressed,
+            buffers: lazy(document.buffers.len()),
+            decompressed: lazy(document.buffer_views.len()),
             decompressed_bytes: AtomicU64::new(0),
-            files: Mutex::default(),
+            glb: binary_chunk.map(|chunk| (file, chunk)),
+            allowed,
+            document,
         }
-    }
-
-    pub fn read_uri(&self, uri: &str) -> Result<Vec<u8>> {
-        let (bytes, file) = self.reach.read(uri)?;
-        self.files.lock().expect("nothing panics while holding the list").extend(file);
-        Ok(bytes)
-    }
-
-    /// The files that were read.
-    pub fn into_files(self) -> Vec<PathBuf> {
-        self.files.into_inner().unwrap_or_default()
     }
 
     /// A view's bytes, and its stride or 0.
@@ -74,9 +66,11 @@ impl<'a> Buffers<'a> {
         let uri = item(&self.document.buffers, index, "buffer")?.uri.as_deref();
         let name = || label("buffer", index, uri.filter(|uri| !uri.starts_with("data:")).unwrap_or_default());
         let bytes = match uri {
-            Some(uri) => self.buffers[index].get(|| self.read_uri(uri)).with_context(name)?,
+            Some(uri) => self.buffers[index].get(|| self.allowed.read(uri)).with_context(name)?,
             None => self
-                .binary_chunk
+                .glb
+                .as_ref()
+                .map(|(file, chunk)| &file[chunk.clone()])
                 .filter(|_| index == 0)
                 .with_context(|| format!("{} has no data; the file may be cut short", name()))?,
         };

@@ -1,9 +1,15 @@
 //! What becomes of each extension. `docs/scenes.md` has the same as a table.
 
 use super::schema::Document;
-use crate::scene::description::Support;
 use anyhow::{Result, bail};
 use std::collections::BTreeSet;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Support {
+    Rendered,
+    Approximated,
+    Ignored,
+}
 
 const RENDERED: [&str; 16] = [
     "EXT_mesh_gpu_instancing",

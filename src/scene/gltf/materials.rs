@@ -1,8 +1,9 @@
 //! Reads the materials, and decodes the images that the shown ones use.
 
+use super::naming::{item, label};
 use super::nodes::Shape;
 use super::schema::{self, TextureUse};
-use super::{Source, item, label};
+use super::source::Source;
 use crate::limits;
 use crate::scene::files::{self, Forbidden};
 use crate::scene::material::{AlphaMode, Image, Material, Texture, TextureSlot, Wrap};
@@ -13,15 +14,13 @@ use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap};
 
 pub struct Materials {
-    /// In the file's order, and then the default material if a primitive has none.
     pub materials: Vec<Material>,
-    /// For each, the `TEXCOORD_n` that go into a vertex's two sets.
     pub uv_sets: Vec<Vec<u32>>,
     pub images: Vec<Image>,
 }
 
 pub fn read(source: &Source, shapes: &[Shape]) -> Result<Materials> {
-    let document = source.document;
+    let document = &source.document;
     let meshes: BTreeSet<_> = shapes.iter().map(|shape| shape.mesh).collect();
     let used: BTreeSet<_> =
         meshes.iter().flat_map(|&mesh| &document.meshes[mesh].primitives).map(|primitive| primitive.material).collect();
@@ -189,7 +188,7 @@ fn decode_images(source: &Source, wanted: &BTreeSet<usize>) -> Result<Vec<(usize
     for &number in wanted {
         let json = &source.document.images[number];
         let bytes = match (&json.uri, json.buffer_view) {
-            (Some(uri), _) => source.buffers.read_uri(uri).map(Cow::from),
+            (Some(uri), _) => source.buffers.allowed.read(uri).map(Cow::from),
             (None, Some(view)) => Ok(source.buffers.view(view).with_context(|| name(number))?.0.into()),
             (None, None) => Err(anyhow::anyhow!("it has no data")),
         };

@@ -1,16 +1,17 @@
 //! Reads a mesh's triangles and vertices, in the pose that its morph weights and skin give it.
 
 use super::accessor::Accessor;
-use super::materials::Materials;
-use super::nodes::{Layout, Shape};
-use super::{Source, item, label, schema, tangents};
+use super::naming::{item, label};
+use super::nodes::Shape;
+use super::source::Source;
+use super::{schema, tangents};
 use crate::limits;
-use crate::scene::description::Primitive;
+use crate::scene::description::{Primitive, is_in_range};
 use crate::scene::files;
-use crate::scene::material::TextureSlot;
+use crate::scene::material::{Material, TextureSlot};
 use crate::scene::packed::Vertex;
 use anyhow::{Context, Result, bail, ensure};
-use glam::{DAffine3, DMat4, Vec2, Vec3, Vec4, Vec4Swizzles};
+use glam::{DAffine3, DMat4, Vec2, Vec4, Vec4Swizzles};
 use rayon::prelude::*;
 
 const TRIANGLES: u32 = 4;
@@ -45,54 +46,62 @@ fn declared_triangles(source: &Source, primitive: &schema::Primitive) -> u64 {
     }
 }
 
-pub fn read_all(source: &Source, layout: &Layout, materials: &Materials) -> Result<Vec<Vec<Primitive>>> {
-    let read = |shape: &Shape| {
-        let mesh = &source.document.meshes[shape.mesh];
+/// Reads meshes in one pose.
+pub struct MeshReader<'a> {
+    pub source: &'a Source,
+    /// For each node, since any may be a joint.
+    pub to_world: &'a [DAffine3],
+    pub materials: &'a [Material],
+    pub uv_sets: &'a [Vec<u32>],
+}
+
+impl MeshReader<'_> {
+    pub fn read_all(&self, shapes: &[Shape]) -> Result<Vec<Vec<Primitive>>> {
+        // Collected first, so that the error is always the first one.
+        shapes.par_iter().map(|shape| self.read(shape)).collect::<Vec<_>>().into_iter().collect()
+    }
+
+    fn read(&self, shape: &Shape) -> Result<Vec<Primitive>> {
+        let mesh = &self.source.document.meshes[shape.mesh];
         let name = label("mesh", shape.mesh, mesh.name.as_deref().unwrap_or_default());
         if mesh.primitives.iter().any(|primitive| primitive.mode < TRIANGLES) {
-            source.warn(format!("the points and lines of {name} are skipped: they have no surface"));
+            self.source.warn(format!("the points and lines of {name} are skipped: they have no surface"));
         }
-        let joints = shape
-            .skin
-            .map(|skin| joint_maps(source, layout, skin).with_context(|| format!("skin {skin}")))
-            .transpose()?;
-        let surfaces = mesh
-            .primitives
-            .par_iter()
-            .enumerate()
-            .filter(|(_, json)| json.mode >= TRIANGLES && json.attributes.contains_key("POSITION"));
+        let joints =
+            shape.skin.map(|skin| self.joint_maps(skin).with_context(|| format!("skin {skin}"))).transpose()?;
+        let is_surface = |json: &schema::Primitive| json.mode >= TRIANGLES && json.attributes.contains_key("POSITION");
+        let surfaces = mesh.primitives.par_iter().enumerate().filter(|(_, json)| is_surface(json));
         let primitives = surfaces.map(|(index, json)| {
-            let read = || Reader::new(source, json)?.read(shape, joints.as_deref(), materials);
+            let read = || PrimitiveReader::new(self.source, json)?.read(shape, joints.as_deref(), self);
             read().with_context(|| format!("{name}, primitive {index}"))
         });
-        // Collected first, so that the error is always the first one.
         primitives.collect::<Vec<_>>().into_iter().collect()
-    };
-    layout.shapes.par_iter().map(read).collect::<Vec<_>>().into_iter().collect()
+    }
+
+    /// From the mesh's space to the world's, for each joint.
+    fn joint_maps(&self, skin: usize) -> Result<Vec<DMat4>> {
+        let skin = item(&self.source.document.skins, skin, "skin")?;
+        let binds = skin.inverse_bind_matrices.map(|index| self.source.accessor(index, &[16])).transpose()?;
+        let has_enough = binds.as_ref().is_none_or(|binds| binds.count >= skin.joints.len());
+        ensure!(has_enough, "it has fewer matrices than joints");
+        let joint = |(index, &node)| {
+            let bind = binds.as_ref().map_or(DMat4::IDENTITY, |binds| {
+                DMat4::from_cols_array(&std::array::from_fn(|at| binds.value(index, at).into()))
+            });
+            Ok(DMat4::from(*item(self.to_world, node, "node")?) * bind)
+        };
+        skin.joints.iter().enumerate().map(joint).collect()
+    }
 }
 
-/// From the mesh's space to the world's, for each joint.
-fn joint_maps(source: &Source, layout: &Layout, skin: usize) -> Result<Vec<DMat4>> {
-    let skin = item(&source.document.skins, skin, "skin")?;
-    let binds = skin.inverse_bind_matrices.map(|index| source.accessor(index, &[16])).transpose()?;
-    ensure!(binds.as_ref().is_none_or(|binds| binds.count >= skin.joints.len()), "it has fewer matrices than joints");
-    let joint = |(index, &node)| {
-        let bind = binds.as_ref().map_or(DMat4::IDENTITY, |binds| {
-            DMat4::from_cols_array(&std::array::from_fn(|at| binds.value(index, at).into()))
-        });
-        Ok(DMat4::from(*item(&layout.world, node, "node")?) * bind)
-    };
-    skin.joints.iter().enumerate().map(joint).collect()
-}
-
-struct Reader<'a> {
-    source: &'a Source<'a>,
+struct PrimitiveReader<'a> {
+    source: &'a Source,
     json: &'a schema::Primitive,
     draco: Option<draco_core::Mesh>,
 }
 
-impl<'a> Reader<'a> {
-    fn new(source: &'a Source<'a>, json: &'a schema::Primitive) -> Result<Self> {
+impl<'a> PrimitiveReader<'a> {
+    fn new(source: &'a Source, json: &'a schema::Primitive) -> Result<Self> {
         let decode = |draco: &schema::Draco| {
             // The declared count was held against the limit. Encoders are allowed to be a little off it.
             let faces = 2 * declared_triangles(source, json) + 64;
@@ -153,10 +162,10 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn read(&self, shape: &Shape, joints: Option<&[DMat4]>, materials: &Materials) -> Result<Primitive> {
+    fn read(&self, shape: &Shape, joints: Option<&[DMat4]>, mesh: &MeshReader) -> Result<Primitive> {
         let material = match self.json.material {
             Some(index) => item(&self.source.document.materials, index, "material").map(|_| index)?,
-            None => materials.materials.len() - 1,
+            None => mesh.materials.len() - 1,
         };
         let positions = self.attribute("POSITION", &[3], 0)?.context("it has no positions")?;
         let (count, mut triangles) = (positions.count, self.triangles(positions.count)?);
@@ -197,7 +206,7 @@ impl<'a> Reader<'a> {
                 vertex.colour = colour.to_array().map(level)
             });
         }
-        for (set, name) in materials.uv_sets[material].iter().map(|number| format!("TEXCOORD_{number}")).enumerate() {
+        for (set, name) in mesh.uv_sets[material].iter().map(|number| format!("TEXCOORD_{number}")).enumerate() {
             if let Some(uvs) = self.attribute(&name, &[2], count)? {
                 fill(morphed(&name, &uvs)?, &|vertex, uv| {
                     vertex.uvs[set] = if uv.is_finite() { uv.xy() } else { Vec2::ZERO }
@@ -206,7 +215,7 @@ impl<'a> Reader<'a> {
         }
         let bumps = [TextureSlot::Normal, TextureSlot::ClearcoatNormal]
             .into_iter()
-            .find_map(|slot| materials.materials[material].texture(slot));
+            .find_map(|slot| mesh.materials[material].texture(slot));
         // The specification has tangents ignored where there are no normals.
         let given = self.attribute("TANGENT", &[4], count)?.filter(|_| bumps.is_some() && normals.is_some());
         if let Some(tangents) = &given {
@@ -216,9 +225,7 @@ impl<'a> Reader<'a> {
         if let Some(joints) = joints {
             self.skin(&mut primitive, &used, count, joints)?;
         }
-        let in_range =
-            |position: &Vec3| position.is_finite() && f64::from(position.abs().max_element()) <= limits::COORDINATE;
-        if let Some(at) = primitive.positions.iter().position(|position| !in_range(position)) {
+        if let Some(at) = primitive.positions.iter().position(|&position| !is_in_range(position)) {
             bail!(
                 "the POSITION of vertex {} is {}: not finite, or past the limit of {:.0e}",
                 used[at],

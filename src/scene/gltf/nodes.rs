@@ -1,15 +1,17 @@
 //! Walks the node tree: where each mesh, light and camera stands.
 
-use super::schema::{self, Node};
-use super::{Source, item, label};
+use super::naming::{item, label};
+use super::schema::{self, Document, Node};
+use super::source::Source;
 use crate::limits;
-use crate::scene::Camera;
-use crate::scene::description::{Light, NamedCamera, is_singular};
+use crate::scene::camera::Camera;
+use crate::scene::description::{Light, NamedCamera, check_transform, is_singular};
+use crate::scene::pose::Pose;
 use anyhow::{Context, Result, bail, ensure};
 use glam::{DAffine3, DMat4, DQuat, DVec3, DVec4, Vec3};
 use std::collections::HashMap;
 
-/// A mesh in one pose. Nodes that give a mesh the same pose share its shape.
+/// A mesh with its skin and morph weights. Nodes that give a mesh the same ones share its shape.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Shape {
     pub mesh: usize,
@@ -18,78 +20,118 @@ pub struct Shape {
     pub weights: Vec<u32>,
 }
 
+pub struct Shapes {
+    pub distinct: Vec<Shape>,
+    /// For each node that shows a mesh, an index into `distinct`.
+    of_node: HashMap<usize, usize>,
+}
+
+/// What no pose changes.
+pub struct NodeTree {
+    /// Every node with its parent, each after its parent.
+    parents_first: Vec<(usize, Option<usize>)>,
+    /// The nodes of the scene that is shown, in the file's order.
+    shown: Vec<usize>,
+}
+
+/// Where everything stands in one pose.
 #[derive(Default)]
-pub struct Layout {
-    pub shapes: Vec<Shape>,
+pub struct PosedNodes {
+    /// From each node's space to the world's.
+    pub to_world: Vec<DAffine3>,
+    /// A shape's index, and its map to the world.
     pub placements: Vec<(usize, DAffine3)>,
     pub lights: Vec<Light>,
     pub cameras: Vec<NamedCamera>,
-    /// From each node's space to the world's.
-    pub world: Vec<DAffine3>,
 }
 
-pub fn lay_out(source: &Source) -> Result<Layout> {
-    let document = source.document;
-    let (world, roots) = world_maps(&document.nodes)?;
-    let mut layout = Layout { world, ..Layout::default() };
-    let roots = match document.scene {
-        None if document.scenes.is_empty() => &roots,
-        scene => &item(&document.scenes, scene.unwrap_or(0), "scene")?.nodes,
-    };
-
-    let mut shown = vec![false; document.nodes.len()];
-    let mut pending = roots.clone();
-    while let Some(index) = pending.pop() {
-        let children = &item(&document.nodes, index, "node")?.children;
-        if !std::mem::replace(&mut shown[index], true) {
-            pending.extend(children);
-        }
-    }
-    let shown = || document.nodes.iter().enumerate().filter(|(index, _)| shown[*index]);
-    let declared =
-        |node: &Node| match node.extensions.instancing.as_ref().and_then(|list| list.attributes.values().next()) {
-            Some(&accessor) => document.accessors.get(accessor).map_or(0, |accessor| accessor.count as u64),
-            None => node.mesh.is_some().into(),
+impl NodeTree {
+    pub fn new(document: &Document) -> Result<Self> {
+        let parents_first = parents_first(&document.nodes)?;
+        let mut pending = match document.scene {
+            None if document.scenes.is_empty() => (0..document.nodes.len()).collect(),
+            scene => item(&document.scenes, scene.unwrap_or(0), "scene")?.nodes.clone(),
         };
-    limits::check(
-        "instances",
-        shown().map(|(_, node)| declared(node)).fold(0, u64::saturating_add),
-        limits::INSTANCES,
-    )?;
-
-    let (mut shapes, mut cameras) = (HashMap::new(), Vec::new());
-    for (index, node) in shown() {
-        let name = || label("node", index, node.name.as_deref().unwrap_or_default());
-        let map = layout.world[index];
-        if let Some(mesh) = node.mesh {
-            place(source, &mut layout, &mut shapes, node, mesh, map, &name).with_context(name)?;
-        }
-        if let Some(used) = &node.extensions.punctual {
-            let json = item(&document.extensions.punctual.lights, used.light, "light");
-            layout.lights.push(json.and_then(|json| light(json, map)).with_context(name)?);
-        }
-        if let Some(number) = node.camera {
-            let json = item(&document.cameras, number, "camera").with_context(name)?;
-            match camera(json, map) {
-                Ok(camera) => cameras.push((
-                    number,
-                    NamedCamera {
-                        name: node.name.clone().or(json.name.clone()).unwrap_or_default(),
-                        own_name: json.name.clone(),
-                        camera,
-                    },
-                )),
-                Err(error) => source.warn(format!("the camera of {} is left out: {error}", name())),
+        let mut is_shown = vec![false; document.nodes.len()];
+        while let Some(index) = pending.pop() {
+            let children = &item(&document.nodes, index, "node")?.children;
+            if !std::mem::replace(&mut is_shown[index], true) {
+                pending.extend(children);
             }
         }
+        let shown: Vec<_> = (0..is_shown.len()).filter(|&index| is_shown[index]).collect();
+        let instances = shown.iter().map(|&index| declared_instances(document, &document.nodes[index]));
+        limits::check("instances", instances.fold(0, u64::saturating_add), limits::INSTANCES)?;
+        Ok(Self { parents_first, shown })
     }
-    cameras.sort_by_key(|(number, _)| *number);
-    layout.cameras = cameras.into_iter().map(|(_, camera)| camera).collect();
-    Ok(layout)
+
+    pub fn shapes(&self, document: &Document, pose: &Pose) -> Result<Shapes> {
+        let (mut shapes, mut known) = (Shapes { distinct: Vec::new(), of_node: HashMap::new() }, HashMap::new());
+        for &index in &self.shown {
+            let node = &document.nodes[index];
+            let Some(mesh) = node.mesh else { continue };
+            let shape = || {
+                let defaults = &item(&document.meshes, mesh, "mesh")?.weights;
+                let weights = pose.morph_weights.get(&index).or(node.weights.as_ref()).unwrap_or(defaults);
+                limits::check("morph targets", weights.len() as u64, limits::MORPH_TARGETS)?;
+                let weights = weights.iter().map(|weight| weight.to_bits()).collect();
+                anyhow::Ok(Shape { mesh, skin: node.skin, weights })
+            };
+            let number = known.entry(shape().with_context(|| name_of(index, node))?).or_insert_with_key(|shape| {
+                shapes.distinct.push(shape.clone());
+                shapes.distinct.len() - 1
+            });
+            shapes.of_node.insert(index, *number);
+        }
+        Ok(shapes)
+    }
+
+    pub fn pose(&self, source: &Source, shapes: &Shapes, pose: &Pose) -> Result<PosedNodes> {
+        let document = &source.document;
+        let mut posed = PosedNodes { to_world: self.to_world(&document.nodes, pose), ..PosedNodes::default() };
+        let mut cameras = Vec::new();
+        for &index in &self.shown {
+            let (node, map) = (&document.nodes[index], posed.to_world[index]);
+            let name = || name_of(index, node);
+            if let Some(&shape) = shapes.of_node.get(&index) {
+                let maps = mesh_maps(source, index, map).with_context(name)?;
+                posed.placements.extend(maps.into_iter().map(|map| (shape, map)));
+            }
+            if let Some(used) = &node.extensions.punctual {
+                let json = item(&document.extensions.punctual.lights, used.light, "light");
+                posed.lights.push(json.and_then(|json| light(json, map)).with_context(name)?);
+            }
+            if let Some(number) = node.camera {
+                let json = item(&document.cameras, number, "camera").with_context(name)?;
+                match camera(json, map) {
+                    Ok(camera) => {
+                        let name = node.name.clone().or(json.name.clone()).unwrap_or_default();
+                        cameras.push((number, NamedCamera { name, own_name: json.name.clone(), camera }));
+                    }
+                    Err(error) => source.warn(format!("the camera of {} is left out: {error}", name())),
+                }
+            }
+        }
+        cameras.sort_by_key(|(number, _)| *number);
+        posed.cameras = cameras.into_iter().map(|(_, camera)| camera).collect();
+        Ok(posed)
+    }
+
+    fn to_world(&self, nodes: &[Node], pose: &Pose) -> Vec<DAffine3> {
+        let mut to_world = vec![DAffine3::IDENTITY; nodes.len()];
+        for &(index, parent) in &self.parents_first {
+            let local = pose.transforms.get(&index).copied().unwrap_or_else(|| rest_transform(&nodes[index]));
+            to_world[index] = parent.map_or(DAffine3::IDENTITY, |parent| to_world[parent]) * local;
+        }
+        to_world
+    }
 }
 
-/// Each node's map to the world, and the nodes that have no parent.
-fn world_maps(nodes: &[Node]) -> Result<(Vec<DAffine3>, Vec<usize>)> {
+fn name_of(index: usize, node: &Node) -> String {
+    label("node", index, node.name.as_deref().unwrap_or_default())
+}
+
+fn parents_first(nodes: &[Node]) -> Result<Vec<(usize, Option<usize>)>> {
     let mut parents = vec![None; nodes.len()];
     for (index, node) in nodes.iter().enumerate() {
         for &child in &node.children {
@@ -97,66 +139,52 @@ fn world_maps(nodes: &[Node]) -> Result<(Vec<DAffine3>, Vec<usize>)> {
             ensure!(parents[child].replace(index).is_none(), "node {child} has two parents, or is part of a cycle");
         }
     }
-    let roots: Vec<_> = (0..nodes.len()).filter(|&index| parents[index].is_none()).collect();
-    let mut world = vec![None; nodes.len()];
-    let mut pending: Vec<_> = roots.iter().map(|&root| (root, DAffine3::IDENTITY, 1)).collect();
-    while let Some((index, parent, depth)) = pending.pop() {
+    let mut pending: Vec<_> =
+        (0..nodes.len()).filter(|&index| parents[index].is_none()).map(|root| (root, 1)).collect();
+    let (mut order, mut is_reached) = (Vec::new(), vec![false; nodes.len()]);
+    while let Some((index, depth)) = pending.pop() {
         limits::check("levels of nested nodes", depth, limits::NESTING)?;
-        let node = &nodes[index];
-        let map = parent
-            * node.matrix.as_ref().map_or_else(
-                || trs(node.translation.into(), node.rotation.into(), node.scale.into()),
-                |matrix| DAffine3::from_mat4(DMat4::from_cols_array(matrix)),
-            );
-        world[index] = Some(map);
-        pending.extend(node.children.iter().map(|&child| (child, map, depth + 1)));
+        order.push((index, parents[index]));
+        is_reached[index] = true;
+        pending.extend(nodes[index].children.iter().map(|&child| (child, depth + 1)));
     }
-    let reached =
-        |(index, map): (usize, Option<DAffine3>)| map.with_context(|| format!("node {index} is part of a cycle"));
-    Ok((world.into_iter().enumerate().map(reached).collect::<Result<_>>()?, roots))
+    match is_reached.iter().position(|reached| !reached) {
+        Some(index) => bail!("node {index} is part of a cycle"),
+        None => Ok(order),
+    }
+}
+
+fn declared_instances(document: &Document, node: &Node) -> u64 {
+    match node.extensions.instancing.as_ref().and_then(|list| list.attributes.values().next()) {
+        Some(&accessor) => document.accessors.get(accessor).map_or(0, |accessor| accessor.count as u64),
+        None => node.mesh.is_some().into(),
+    }
+}
+
+fn rest_transform(node: &Node) -> DAffine3 {
+    match &node.matrix {
+        Some(matrix) => DAffine3::from_mat4(DMat4::from_cols_array(matrix)),
+        None => trs(node.translation.into(), node.rotation.into(), node.scale.into()),
+    }
 }
 
 fn trs(translation: DVec3, rotation: DVec4, scale: DVec3) -> DAffine3 {
     DAffine3::from_scale_rotation_translation(scale, DQuat::from_vec4(rotation.normalize_or(DVec4::W)), translation)
 }
 
-fn check_range(map: &DAffine3) -> Result<()> {
-    let in_range = map.to_cols_array().iter().all(|value| value.abs() <= limits::COORDINATE);
-    ensure!(in_range, "its transform is not finite, or past the limit of {:.0e}", limits::COORDINATE);
-    Ok(())
-}
-
-fn place(
-    source: &Source,
-    layout: &mut Layout,
-    shapes: &mut HashMap<Shape, usize>,
-    node: &Node,
-    mesh: usize,
-    map: DAffine3,
-    name: &dyn Fn() -> String,
-) -> Result<()> {
-    let weights = node.weights.as_ref().unwrap_or(&item(&source.document.meshes, mesh, "mesh")?.weights);
-    limits::check("morph targets", weights.len() as u64, limits::MORPH_TARGETS)?;
-    let shape = Shape { mesh, skin: node.skin, weights: weights.iter().map(|weight| weight.to_bits()).collect() };
+/// The places at which a node shows its mesh.
+fn mesh_maps(source: &Source, index: usize, to_world: DAffine3) -> Result<Vec<DAffine3>> {
+    let node = &source.document.nodes[index];
     // A skinned mesh goes where its joints are, wherever its own node is.
-    let map = if node.skin.is_some() { DAffine3::IDENTITY } else { map };
-    let index = *shapes.entry(shape).or_insert_with_key(|shape| {
-        layout.shapes.push(shape.clone());
-        layout.shapes.len() - 1
-    });
-    let mut warned = false;
-    for local in instances(source, node)? {
-        let map = map * local;
-        check_range(&map)?;
-        if is_singular(&map) && !std::mem::replace(&mut warned, true) {
-            source.warn(format!("{} has a singular transform, so its mesh is flat or hidden", name()));
-        }
-        // A scale of zero is how exporters hide things.
-        if map.matrix3 != glam::DMat3::ZERO {
-            layout.placements.push((index, map));
-        }
+    let to_world = if node.skin.is_some() { DAffine3::IDENTITY } else { to_world };
+    let mut maps: Vec<_> = instances(source, node)?.into_iter().map(|local| to_world * local).collect();
+    maps.iter().try_for_each(check_transform)?;
+    if maps.iter().any(is_singular) {
+        source.warn(format!("{} has a singular transform, so its mesh is flat or hidden", name_of(index, node)));
     }
-    Ok(())
+    // A scale of zero is how exporters hide things.
+    maps.retain(|map| map.matrix3 != glam::DMat3::ZERO);
+    Ok(maps)
 }
 
 /// EXT_mesh_gpu_instancing's maps, or else the identity alone.
@@ -185,7 +213,7 @@ fn instances(source: &Source, node: &Node) -> Result<Vec<DAffine3>> {
 }
 
 fn light(json: &schema::Light, map: DAffine3) -> Result<Light> {
-    check_range(&map)?;
+    check_transform(&map)?;
     let intensity = Vec3::from(json.color) * json.intensity;
     ensure!(intensity.is_finite() && intensity.max_element() < 1e18, "its light's intensity is out of range");
     let (position, cone) = match json.kind.as_str() {
@@ -209,7 +237,7 @@ fn light(json: &schema::Light, map: DAffine3) -> Result<Light> {
 
 /// A camera takes its node's place and direction, but not its scale.
 fn camera(json: &schema::Camera, map: DAffine3) -> Result<Camera> {
-    check_range(&map)?;
+    check_transform(&map)?;
     let (forward, up) =
         (-map.z_axis).try_normalize().zip(map.y_axis.try_normalize()).context("its transform is singular")?;
     let mut camera = Camera {

@@ -86,7 +86,7 @@ impl Viewer {
             Some((first, rest)) => {
                 self.controls.complain(format!("{first} (and {} more: see meanlight info)", rest.len()))
             }
-            None => self.controls.tell(format!("Opened {}", scene.source())),
+            None => self.controls.tell(format!("Opened {}", scene.provenance().to_string())),
         }
         self.renderer.expose_readably()?;
         self.controls.settings.look = self.renderer.settings().look;

@@ -129,15 +129,17 @@ impl Gltf {
 }
 
 pub fn model_of(scene: anyhow::Result<Scene>) -> Arc<Model> {
-    scene.unwrap().as_model().unwrap().model.clone()
+    scene.unwrap().as_model().unwrap().model().clone()
 }
 
 /// Every triangle in the world, rounded, turned to start at its least corner, and sorted.
 pub fn triangles(model: &Model) -> Vec<[[i64; 3]; 3]> {
     let mut all = Vec::new();
-    for (triangles, maps) in model.geometry.select(|_| true) {
-        for (triangle, map) in triangles.iter().flat_map(|triangle| maps.iter().map(move |map| (triangle, map))) {
-            let world = |point: glam::Vec3| (map.transform_point3(point.as_dvec3()) + model.geometry.origin).to_array();
+    for group in &model.meshes().groups {
+        for (triangle, map) in
+            group.triangles.iter().flat_map(|triangle| group.maps.iter().map(move |map| (triangle, map)))
+        {
+            let world = |point: glam::Vec3| (map.transform_point3(point.as_dvec3()) + model.meshes().origin).to_array();
             let mut corners = [triangle.a, triangle.b, triangle.c]
                 .map(|point| world(point).map(|value| (value * 1000.0).round() as i64));
             let least = (0..3).min_by_key(|&corner| corners[corner]).unwrap();

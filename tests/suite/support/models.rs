@@ -1,13 +1,12 @@
 //! Small scenes made in code.
 
 use glam::{DAffine3, DVec3, Vec3};
-use meanlight::scene::{Camera, Description, Environment, Material, Model, ModelScene, builtin};
+use meanlight::scene::{Camera, Description, Environment, Material, builtin};
 use meanlight::{Scene, Settings};
 use std::sync::Arc;
 
 pub fn scene(description: Description, environment: Environment) -> Scene {
-    let model = Model::build("test".into(), &[], description).unwrap();
-    Scene::Model(ModelScene::new(Arc::new(model), Some(Arc::new(environment))))
+    Scene::from_description(description, Some(Arc::new(environment))).unwrap()
 }
 
 pub fn settings(scene: Scene, size: [u32; 2], samples: u32) -> Settings {

@@ -1,27 +1,27 @@
 //! The values of a scene that can be edited. The panel, `--set` and "Copy command" all use this one list.
 
-use super::{AlphaMode, ModelScene, Scene};
+use super::{AlphaMode, Scene};
 use anyhow::{Context, Result, ensure};
 use std::ops::RangeInclusive;
 use std::slice::from_mut;
 use std::sync::Arc;
 
 /// One editable value of a part of the scene.
-pub struct Dial<'a> {
+pub struct Parameter<'a> {
     pub name: &'static str,
-    pub kind: DialKind,
+    pub kind: ParameterKind,
     pub values: &'a mut [f32],
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum DialKind {
+pub enum ParameterKind {
     /// Three linear values from 0 to 1.
     Colour,
     Position,
     Between(f32, f32),
 }
 
-impl DialKind {
+impl ParameterKind {
     pub fn range(self) -> RangeInclusive<f32> {
         match self {
             Self::Colour => 0.0..=1.0,
@@ -31,12 +31,12 @@ impl DialKind {
     }
 }
 
-fn dial<'a>(name: &'static str, kind: DialKind, values: &'a mut [f32]) -> Dial<'a> {
-    Dial { name, kind, values }
+fn parameter<'a>(name: &'static str, kind: ParameterKind, values: &'a mut [f32]) -> Parameter<'a> {
+    Parameter { name, kind, values }
 }
 
 impl Scene {
-    /// The names of the parts that have dials, in the order in which a pick numbers them.
+    /// The names of the parts that have parameters, in the order in which a pick numbers them.
     pub fn parts(&self) -> Vec<String> {
         match self {
             Self::Spheres(_) => ["large", "small", "floor"].map(String::from).into(),
@@ -44,40 +44,41 @@ impl Scene {
         }
     }
 
-    pub fn dials(&mut self, part: usize) -> Vec<Dial<'_>> {
-        use DialKind::{Between, Colour, Position};
+    pub(crate) fn parameters(&mut self, part: usize) -> Vec<Parameter<'_>> {
+        use ParameterKind::{Between, Colour, Position};
         match self {
             Self::Spheres(spheres) => {
                 let sphere = match part {
                     0 => &mut spheres.large,
                     1 => &mut spheres.small,
-                    _ => return vec![dial("colour", Colour, spheres.floor_albedo.as_mut())],
+                    _ => return vec![parameter("colour", Colour, spheres.floor_albedo.as_mut())],
                 };
                 vec![
-                    dial("position", Position, sphere.centre.as_mut()),
-                    dial("radius", Between(0.01, 10.0), from_mut(&mut sphere.radius)),
-                    dial("colour", Colour, sphere.albedo.as_mut()),
+                    parameter("position", Position, sphere.centre.as_mut()),
+                    parameter("radius", Between(0.01, 10.0), from_mut(&mut sphere.radius)),
+                    parameter("colour", Colour, sphere.albedo.as_mut()),
                 ]
             }
             Self::Model(scene) => {
                 let material = &mut Arc::make_mut(&mut scene.materials)[part];
-                let share = |name, value| dial(name, Between(0.0, 1.0), from_mut(value));
-                let mut dials = vec![
-                    dial("colour", Colour, material.colour.as_mut()),
+                let share = |name, value| parameter(name, Between(0.0, 1.0), from_mut(value));
+                let mut parameters = vec![
+                    parameter("colour", Colour, material.colour.as_mut()),
                     share("metallic", &mut material.metallic),
                     share("roughness", &mut material.roughness),
                     share("specular", &mut material.specular),
-                    dial("ior", Between(1.0, 3.0), from_mut(&mut material.ior)),
+                    parameter("ior", Between(1.0, 3.0), from_mut(&mut material.ior)),
                     share("transmission", &mut material.transmission),
                     share("clearcoat", &mut material.clearcoat),
                     share("coat-roughness", &mut material.clearcoat_roughness),
-                    dial("sheen", Colour, material.sheen.as_mut()),
+                    parameter("sheen", Colour, material.sheen.as_mut()),
                     share("sheen-roughness", &mut material.sheen_roughness),
-                    dial("emission", Colour, material.emission.as_mut()),
-                    dial("strength", Between(0.0, 1e6), from_mut(&mut material.emission_strength)),
+                    parameter("emission", Colour, material.emission.as_mut()),
+                    parameter("strength", Between(0.0, 1e6), from_mut(&mut material.emission_strength)),
                 ];
-                dials.extend((material.alpha_mode != AlphaMode::Opaque).then(|| share("alpha", &mut material.alpha)));
-                dials
+                parameters
+                    .extend((material.alpha_mode != AlphaMode::Opaque).then(|| share("alpha", &mut material.alpha)));
+                parameters
             }
         }
     }
@@ -92,12 +93,12 @@ impl Scene {
             [first, _, _, .., last] => format!("there is no part \"{part}\"; they go from {first} to {last}"),
             few => format!("there is no part \"{part}\"; there are: {}", few.join(", ")),
         })?;
-        let dials = self.dials(index);
-        let names: Vec<_> = dials.iter().map(|dial| dial.name).collect();
-        let dial = dials.into_iter().find(|dial| dial.name == name);
-        let dial = dial.with_context(|| format!("{part} has no \"{name}\"; it has: {}", names.join(", ")))?;
+        let parameters = self.parameters(index);
+        let names: Vec<_> = parameters.iter().map(|parameter| parameter.name).collect();
+        let parameter = parameters.into_iter().find(|parameter| parameter.name == name);
+        let parameter = parameter.with_context(|| format!("{part} has no \"{name}\"; it has: {}", names.join(", ")))?;
 
-        let (count, range) = (dial.values.len(), dial.kind.range());
+        let (count, range) = (parameter.values.len(), parameter.kind.range());
         let values: Vec<f32> = text.split(',').map(|number| number.trim().parse().unwrap_or(f32::NAN)).collect();
         ensure!(
             values.len() == count && values.iter().all(|value| range.contains(value)),
@@ -106,7 +107,7 @@ impl Scene {
             range.start(),
             range.end()
         );
-        dial.values.copy_from_slice(&values);
+        parameter.values.copy_from_slice(&values);
         Ok(())
     }
 
@@ -115,7 +116,7 @@ impl Scene {
         let (mut edited, mut original) = (self.clone(), self.unedited());
         let mut edits = Vec::new();
         for (index, part) in self.parts().iter().enumerate() {
-            for (now, before) in edited.dials(index).into_iter().zip(original.dials(index)) {
+            for (now, before) in edited.parameters(index).into_iter().zip(original.parameters(index)) {
                 if now.values != before.values {
                     let values: Vec<_> = now.values.iter().map(f32::to_string).collect();
                     edits.push(format!("{part}.{}={}", now.name, values.join(",")));
@@ -125,11 +126,15 @@ impl Scene {
         edits
     }
 
-    /// The scene with its dials as they were when it was opened.
-    pub fn unedited(&self) -> Self {
+    /// The scene with its parameters as they were when it was opened.
+    pub(crate) fn unedited(&self) -> Self {
         match self {
             Self::Spheres(_) => Self::spheres(),
-            Self::Model(scene) => Self::Model(ModelScene { materials: scene.model.materials.clone(), ..scene.clone() }),
+            Self::Model(scene) => {
+                let mut scene = scene.clone();
+                scene.materials = scene.model().asset().materials().clone();
+                Self::Model(scene)
+            }
         }
     }
 }

@@ -1,89 +1,90 @@
-//! A model's triangles in their trees.
+//! A posed model's triangles, with no tree over them yet.
 //!
-//! A mesh that is placed once is baked into one tree for the whole world, which is the faster to walk.
-//! A mesh that is placed several times is kept once, and reached through a tree over its instances.
+//! A mesh that is placed once is baked into one group for the whole world, which is the faster to trace.
+//! A mesh that is placed several times is kept once, as a group with several instances.
 
-use super::Bounds;
-use super::bvh::{self, Tree};
+use super::camera::Bounds;
 use super::description::{Primitive, is_singular};
-use super::packed::{Instance, NONE, Node, Triangle, Vertex};
+use super::packed::{NONE, Triangle, Vertex};
 use crate::limits;
 use anyhow::{Result, ensure};
-use glam::{DAffine3, DMat4, DVec3, Vec3};
-use obvhs::aabb::Aabb;
+use glam::{DAffine3, DVec3, Vec3};
 use rayon::prelude::*;
-use std::collections::HashSet;
-use std::ops::Range;
 
-/// All coordinates but `bounds` are measured from `origin`, which lies where the triangles are.
-pub struct Geometry {
-    pub nodes: Vec<Node>,
-    pub triangles: Vec<Triangle>,
+/// All coordinates but `bounds` and `extremes` are measured from `origin`, which lies where the triangles are.
+pub struct Meshes {
+    /// None is empty.
+    pub groups: Vec<Group>,
+    /// False if the only group is the world's.
+    pub is_instanced: bool,
     pub corners: Vec<u32>,
     pub vertices: Vec<Vertex>,
-    /// Empty if everything is in the world's tree.
-    pub instances: Vec<Instance>,
-    pub root: i32,
     pub origin: DVec3,
     pub bounds: Bounds,
     /// Outermost points, which fit a camera more tightly than the bounds' corners do.
     pub extremes: Vec<DVec3>,
-    /// Triangles as stored, and as seen.
+    /// Triangles as stored.
     pub distinct_triangles: u64,
-    pub placed_triangles: u64,
-    /// Roughly, for weighing a model's glow against its size.
-    pub surface_area: f64,
-    groups: Vec<Group>,
 }
 
-/// The triangles of one tree, and where it is placed.
-struct Group {
-    triangles: Range<usize>,
-    maps: Vec<DAffine3>,
+/// Triangles in a space of their own, and the places where they stand.
+pub struct Group {
+    pub triangles: Vec<Triangle>,
+    pub maps: Vec<DAffine3>,
 }
 
-impl Geometry {
-    pub fn build(meshes: Vec<Vec<Primitive>>, placements: &[(usize, DAffine3)]) -> Result<Self> {
+impl Meshes {
+    pub fn new(meshes: Vec<Vec<Primitive>>, placements: &[(usize, DAffine3)]) -> Result<Self> {
         let (origin, bounds) = locate(&meshes, placements)?;
         let mut uses = vec![Vec::new(); meshes.len()];
         for (mesh, map) in placements {
             uses[*mesh].push(DAffine3::from_translation(-origin) * *map);
         }
-        let mut geometry = Self {
-            nodes: Vec::new(),
-            triangles: Vec::new(),
+        let mut all = Self {
+            groups: Vec::new(),
+            is_instanced: false,
             corners: Vec::new(),
             vertices: Vec::new(),
-            instances: Vec::new(),
-            root: bvh::EMPTY,
             origin,
             bounds,
             extremes: extremes(&meshes, placements).unwrap_or(bounds.corners().into()),
             distinct_triangles: 0,
-            placed_triangles: 0,
-            surface_area: 0.0,
-            groups: Vec::new(),
         };
 
-        let mut groups = vec![(Vec::new(), vec![DAffine3::IDENTITY])];
+        let mut world = Group { triangles: Vec::new(), maps: vec![DAffine3::IDENTITY] };
         let mut stored = 0;
         for (mesh, maps) in meshes.into_iter().zip(uses) {
             // A ray cannot be taken into the space of a mesh that has been squashed flat.
             let (shared, baked): (Vec<_>, Vec<_>) = maps.iter().partition(|map| maps.len() > 1 && !is_singular(map));
-            stored += (baked.len() + shared.len().min(1))
-                * mesh.iter().map(|primitive| primitive.triangles.len()).sum::<usize>();
+            let copies = baked.len() + usize::from(!shared.is_empty());
+            stored += copies * mesh.iter().map(|primitive| primitive.triangles.len()).sum::<usize>();
             limits::check("distinct triangles", stored as u64, limits::TRIANGLES)?;
-            baked.iter().for_each(|map| geometry.gather(&mesh, map, &mut groups[0].0));
+            baked.iter().for_each(|map| all.gather(&mesh, map, &mut world.triangles));
             if !shared.is_empty() {
                 let mut triangles = Vec::new();
-                geometry.gather(&mesh, &DAffine3::IDENTITY, &mut triangles);
-                groups.push((triangles, shared));
+                all.gather(&mesh, &DAffine3::IDENTITY, &mut triangles);
+                all.groups.push(Group { triangles, maps: shared });
+                all.is_instanced = true;
             }
         }
-        let instanced = groups.len() > 1;
-        groups.retain(|(triangles, _)| !triangles.is_empty());
-        geometry.plant(groups, instanced);
-        Ok(geometry)
+        world.triangles.shrink_to_fit();
+        all.groups.insert(0, world);
+        all.groups.retain(|group| !group.triangles.is_empty());
+        Ok(all)
+    }
+
+    /// Triangles as seen, each instance's counted anew.
+    pub fn placed_triangles(&self) -> u64 {
+        self.groups.iter().map(|group| (group.triangles.len() * group.maps.len()) as u64).sum()
+    }
+
+    /// Roughly, for weighing a model's glow against its size.
+    pub fn surface_area(&self) -> f64 {
+        let area = |group: &Group| {
+            let growth: f64 = group.maps.iter().map(|map| map.matrix3.determinant().abs().powf(2.0 / 3.0)).sum();
+            growth * group.triangles.iter().map(Triangle::area).sum::<f64>()
+        };
+        self.groups.iter().map(area).sum()
     }
 
     /// Adds a mesh's vertices to the pool, and its triangles to a list.
@@ -116,53 +117,6 @@ impl Geometry {
                 }
             }
         }
-    }
-
-    /// Builds each group's tree, and if need be the tree over their instances.
-    fn plant(&mut self, groups: Vec<(Vec<Triangle>, Vec<DAffine3>)>, instanced: bool) {
-        let instance_count = groups.iter().map(|(_, maps)| maps.len()).sum();
-        let trees: Vec<Tree> = groups
-            .par_iter()
-            .map(|(triangles, _)| bvh::over_triangles(triangles, instance_count, self.distinct_triangles))
-            .collect();
-        let (mut instances, mut boxes) = (Vec::new(), Vec::new());
-        for ((triangles, maps), tree) in groups.into_iter().zip(trees) {
-            let first = self.triangles.len();
-            self.root = tree.append_to(&mut self.nodes, first);
-            self.triangles.extend(tree.order.iter().map(|&index| triangles[index as usize]));
-            self.placed_triangles += (triangles.len() * maps.len()) as u64;
-            let growth: f64 = maps.iter().map(|map| map.matrix3.determinant().abs().powf(2.0 / 3.0)).sum();
-            self.surface_area += growth * triangles.iter().map(Triangle::area).sum::<f64>();
-            if instanced {
-                let outline = tree.outline();
-                instances.extend(maps.iter().map(|map| Instance {
-                    to_object: rows(map.inverse()),
-                    to_world: rows(*map),
-                    root: self.root,
-                    padding: [0; 3],
-                }));
-                boxes.par_extend(maps.par_iter().map(|map| placed_box(&outline, map)));
-            }
-            self.groups.push(Group { triangles: first..self.triangles.len(), maps });
-        }
-        if !boxes.is_empty() {
-            let top = bvh::over_instances(&boxes);
-            self.root = top.append_to(&mut self.nodes, 0);
-            self.instances = top.order.iter().map(|&index| instances[index as usize]).collect();
-        }
-    }
-
-    /// For each tree, its triangles whose material is wanted, each once, and the places where it stands.
-    pub fn select(&self, wanted: impl Fn(u32) -> bool) -> Vec<(Vec<Triangle>, &[DAffine3])> {
-        let selected = |group: &Group| {
-            let mut seen = HashSet::new();
-            self.triangles[group.triangles.clone()]
-                .iter()
-                .filter(|one| wanted(one.material) && seen.insert(one.id))
-                .copied()
-                .collect()
-        };
-        self.groups.iter().map(|group| (selected(group), &group.maps[..])).collect()
     }
 }
 
@@ -226,17 +180,4 @@ fn extremes(meshes: &[Vec<Primitive>], placements: &[(usize, DAffine3)]) -> Opti
         .flat_map(|(mesh, map)| of_meshes[*mesh].iter().map(|&point| map.transform_point3(point)))
         .collect();
     Some(farthest(placed.iter().copied())).filter(|points| !points.is_empty())
-}
-
-fn rows(map: DAffine3) -> [[f32; 4]; 3] {
-    [0, 1, 2].map(|row| DMat4::from(map).row(row).as_vec4().into())
-}
-
-/// The box around some boxes after a map, with room for the rounding of a ray that goes the other way.
-fn placed_box(outline: &[Aabb], map: &DAffine3) -> Aabb {
-    let corners =
-        outline.iter().flat_map(|part| Bounds { min: part.min.as_dvec3(), max: part.max.as_dvec3() }.corners());
-    let Bounds { min, max } = Bounds::around(corners.map(|corner| map.transform_point3(corner)));
-    let slack = 1e-6 * (min.abs().max(max.abs()).max_element() + map.translation.abs().max_element());
-    Aabb { min: (min - slack).as_vec3a(), max: (max + slack).as_vec3a() }
 }

@@ -1,0 +1,101 @@
+//! A model as it was loaded: all that stays the same from one pose to the next.
+
+use super::description::{Arrangement, Description};
+use super::gltf::{Gltf, Support};
+use super::material::{Image, Material};
+use super::pose::Pose;
+use super::provenance::Provenance;
+use anyhow::Result;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+/// Every index in it is in range.
+pub struct Asset {
+    provenance: Provenance,
+    allowed_folders: Vec<PathBuf>,
+    materials: Arc<Vec<Material>>,
+    images: Vec<Image>,
+    shapes: Shapes,
+}
+
+enum Shapes {
+    Described(Arrangement),
+    Gltf(Box<Gltf>),
+}
+
+impl Asset {
+    /// Reads a .gltf or .glb file, which may name files in its own folder and in the allowed ones.
+    /// `progress` is told what is being done.
+    pub fn open(path: &Path, allowed_folders: &[PathBuf], progress: &dyn Fn(&'static str)) -> Result<Self> {
+        let (gltf, images) = Gltf::open(path, allowed_folders, progress)?;
+        Ok(Self {
+            provenance: Provenance::File { path: std::path::absolute(path)?, digest: gltf.digest },
+            allowed_folders: allowed_folders.iter().map(std::path::absolute).collect::<Result<_, _>>()?,
+            materials: gltf.materials.clone(),
+            images,
+            shapes: Shapes::Gltf(Box::new(gltf)),
+        })
+    }
+
+    /// Refuses a description with an index or a size that does not fit.
+    pub fn from_description(description: Description) -> Result<Self> {
+        Self::described(Provenance::Code, description)
+    }
+
+    pub(super) fn described(provenance: Provenance, description: Description) -> Result<Self> {
+        description.check()?;
+        let Description { meshes, placements, materials, images, lights, cameras } = description;
+        Ok(Self {
+            provenance,
+            allowed_folders: Vec::new(),
+            materials: Arc::new(materials),
+            images,
+            shapes: Shapes::Described(Arrangement { meshes, placements, lights, cameras }),
+        })
+    }
+
+    pub(super) fn arrange(&self, pose: &Pose) -> Result<Arrangement> {
+        match &self.shapes {
+            Shapes::Gltf(gltf) => gltf.arrange(pose),
+            Shapes::Described(at_rest) => at_rest.in_pose(pose),
+        }
+    }
+
+    pub fn provenance(&self) -> &Provenance {
+        &self.provenance
+    }
+
+    /// The folders, besides its own, in which it was allowed to read.
+    pub fn allowed_folders(&self) -> &[PathBuf] {
+        &self.allowed_folders
+    }
+
+    pub fn materials(&self) -> &Arc<Vec<Material>> {
+        &self.materials
+    }
+
+    pub fn images(&self) -> &[Image] {
+        &self.images
+    }
+
+    /// Its own file and every file that it names, whether used, unused or missing.
+    pub fn inputs(&self) -> &[PathBuf] {
+        self.gltf().map_or(&[], |gltf| &gltf.inputs)
+    }
+
+    /// What was left out of the file, or looked wrong in it.
+    pub fn warnings(&self) -> Vec<String> {
+        self.gltf().map(Gltf::warnings).unwrap_or_default()
+    }
+
+    pub(super) fn extensions(&self) -> &[(String, Support)] {
+        self.gltf().map_or(&[], |gltf| &gltf.extensions)
+    }
+
+    fn gltf(&self) -> Option<&Gltf> {
+        match &self.shapes {
+            Shapes::Gltf(gltf) => Some(gltf),
+            Shapes::Described(_) => None,
+        }
+    }
+}

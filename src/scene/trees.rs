@@ -1,0 +1,80 @@
+//! The two-level BVH over a model's meshes: a tree over each group's triangles and, if any group is
+//! instanced, one over the instances.
+
+use super::bvh::{self, Tree};
+use super::camera::Bounds;
+use super::meshes::Meshes;
+use super::packed::{Instance, Node, Triangle};
+use glam::{DAffine3, DMat4};
+use obvhs::aabb::Aabb;
+use rayon::prelude::*;
+
+pub struct Trees {
+    pub nodes: Vec<Node>,
+    /// Empty if everything is in the world's tree.
+    pub instances: Vec<Instance>,
+    pub root: i32,
+    /// For each group, the indices of its triangles as the leaves list them. A long one may stand in several.
+    pub leaf_orders: Vec<Vec<u32>>,
+}
+
+impl Trees {
+    pub fn over(meshes: &Meshes) -> Self {
+        let instance_count = meshes.groups.iter().map(|group| group.maps.len()).sum();
+        let lower: Vec<Tree> = meshes
+            .groups
+            .par_iter()
+            .map(|group| bvh::over_triangles(&group.triangles, instance_count, meshes.distinct_triangles))
+            .collect();
+
+        let mut trees = Self { nodes: Vec::new(), instances: Vec::new(), root: bvh::EMPTY, leaf_orders: Vec::new() };
+        let (mut instances, mut boxes, mut first_triangle) = (Vec::new(), Vec::new(), 0);
+        for (group, tree) in meshes.groups.iter().zip(lower) {
+            trees.root = tree.append_to(&mut trees.nodes, first_triangle);
+            if meshes.is_instanced {
+                let outline = tree.outline();
+                instances.extend(group.maps.iter().map(|map| Instance {
+                    to_object: rows(map.inverse()),
+                    to_world: rows(*map),
+                    root: trees.root,
+                    padding: [0; 3],
+                }));
+                boxes.par_extend(group.maps.par_iter().map(|map| placed_box(&outline, map)));
+            }
+            first_triangle += tree.order.len();
+            trees.leaf_orders.push(tree.order);
+        }
+        if !boxes.is_empty() {
+            let top = bvh::over_instances(&boxes);
+            trees.root = top.append_to(&mut trees.nodes, 0);
+            trees.instances = top.order.iter().map(|&index| instances[index as usize]).collect();
+        }
+        trees
+    }
+
+    pub fn leaf_triangle_count(&self) -> usize {
+        self.leaf_orders.iter().map(Vec::len).sum()
+    }
+
+    /// The array that the leaves point into.
+    pub fn leaf_triangles(&self, meshes: &Meshes) -> Vec<Triangle> {
+        let mut triangles = Vec::with_capacity(self.leaf_triangle_count());
+        for (group, order) in meshes.groups.iter().zip(&self.leaf_orders) {
+            triangles.extend(order.iter().map(|&index| group.triangles[index as usize]));
+        }
+        triangles
+    }
+}
+
+fn rows(map: DAffine3) -> [[f32; 4]; 3] {
+    [0, 1, 2].map(|row| DMat4::from(map).row(row).as_vec4().into())
+}
+
+/// The box around some boxes after a map, with room for the rounding of a ray that goes the other way.
+fn placed_box(outline: &[Aabb], map: &DAffine3) -> Aabb {
+    let corners =
+        outline.iter().flat_map(|part| Bounds { min: part.min.as_dvec3(), max: part.max.as_dvec3() }.corners());
+    let Bounds { min, max } = Bounds::around(corners.map(|corner| map.transform_point3(corner)));
+    let slack = 1e-6 * (min.abs().max(max.abs()).max_element() + map.translation.abs().max_element());
+    Aabb { min: (min - slack).as_vec3a(), max: (max + slack).as_vec3a() }
+}
