@@ -22,8 +22,12 @@ const FRAME: [Shader; 5] = [
     ("trace_model_pass", "passes/model.comp"),
     ("resolve", "resolve.comp"),
 ];
-const OTHERS: [Shader; 3] =
-    [("measure", "measure.comp"), ("panel_vertex", "panel.vert"), ("panel_fragment", "panel.frag")];
+const OTHERS: [Shader; 4] = [
+    ("measure_noise", "measure_noise.comp"),
+    ("magnify", "magnify.comp"),
+    ("panel_vertex", "panel.vert"),
+    ("panel_fragment", "panel.frag"),
+];
 
 /// Three lines of a patch: `@ STAGE FILE`, `- OLD TEXT` and `+ NEW TEXT`. It applies to files of that
 /// name in every folder, so an edit of `trace.comp` reaches the model tracer too.

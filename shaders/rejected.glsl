@@ -1,7 +1,7 @@
 // Counts the samples that could not be used, for the host to report.
 
 // Not every device has 64-bit atomics, so the count is kept in two halves.
-layout(set = 0, binding = 3) buffer Rejected { uint low, high; } rejected;
+layout(set = 0, binding = 2) buffer Rejected { uint low, high; } rejected;
 
 void count_rejected(uint samples) {
     uint before = atomicAdd(rejected.low, samples);

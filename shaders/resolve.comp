@@ -5,6 +5,8 @@
 #include "noise.glsl"
 #include "tonemap.glsl"
 
+layout(set = 1, binding = 0, rgba32f) uniform writeonly image2D display;
+
 layout(push_constant) uniform ResolveConstants {
     uvec2 size;
     uint samples;    // in the mean; with none, it is not read

@@ -17,40 +17,32 @@ use std::sync::Arc;
 /// Full floats: in half floats the mean would stop moving after a few thousand samples.
 const FORMAT: vk::Format = vk::Format::R32G32B32A32_SFLOAT;
 
-/// Descriptor set 0 of every compute shader, as `shaders/bindings.glsl` declares it.
-pub const BINDINGS: &[Binding] =
-    &[Binding::STORAGE_IMAGE, Binding::STORAGE_IMAGE, Binding::STORAGE_IMAGE, Binding::STORAGE_BUFFER];
+/// Descriptor set 0 of every compute shader, as `shaders/bindings.glsl` and `rejected.glsl` declare it.
+pub const BINDINGS: &[Binding] = &[Binding::STORAGE_IMAGE, Binding::STORAGE_IMAGE, Binding::STORAGE_BUFFER];
 
-/// Everything that has the picture's size. To the frame, the two means are always in the `GENERAL` layout.
+/// The two means are always in the `GENERAL` layout.
 pub struct Accumulation {
     pub sets: [DescriptorSet; 2],
-    /// RGB is the mean. Alpha is the state of the noise estimate (see `shaders/mean.glsl`).
+    /// RGB is the mean. Alpha is the state of the noise estimate (see `shaders/noise.glsl`).
     pub means: [Image; 2],
-    /// Which of the two holds the newest mean. Only the swap in `frame.rs` changes it.
+    /// Which of the two holds the newest mean. Only the swap in `frame.rs` changes it (and a frame that
+    /// then fails has that taken back).
     pub newest: usize,
-    /// What the resolve makes of the mean, and the blit reads.
-    pub display: Image,
     /// The number of samples that were not finite, as two 32-bit halves.
     pub rejected: Buffer,
 }
 
 impl Accumulation {
     /// `name` tells this pair's objects from another's in validation messages.
-    pub fn new(gpu: &Arc<Gpu>, name: &str, extent: vk::Extent2D) -> Result<Self> {
-        let vk::Extent2D { width, height } = extent;
-        let bytes = u64::from(width) * u64::from(height) * 16;
-        gpu.check_room(&format!("a picture of {width}x{height}"), 3 * bytes, bytes)?;
-        let image = |role: &str| Image::new(gpu, &format!("{name} {role}"), extent, FORMAT);
-        let (a, b, display) = (image("A")?, image("B")?, image("display")?);
+    pub fn new(gpu: &Arc<Gpu>, name: &str, size: [u32; 2]) -> Result<Self> {
+        let a = Image::new(gpu, &format!("{name} A"), size, FORMAT)?;
+        let b = Image::new(gpu, &format!("{name} B"), size, FORMAT)?;
         let rejected = Buffer::mapped(gpu, &format!("{name} rejected count"), size_of::<u64>())?;
 
         let set = |role: &str, read: &Image, written: &Image| {
-            let [read, written, display] = [read, written, &display].map(Resource::StorageImage);
-            DescriptorSet::new(
-                gpu,
-                &format!("{name} {role}"),
-                &[read, written, display, Resource::StorageBuffer(&rejected)],
-            )
+            let bindings =
+                [Resource::StorageImage(read), Resource::StorageImage(written), Resource::StorageBuffer(&rejected)];
+            DescriptorSet::new(gpu, &format!("{name} {role}"), &bindings)
         };
         let sets = [set("A to B", &a, &b)?, set("B to A", &b, &a)?];
 
@@ -69,7 +61,7 @@ impl Accumulation {
         Commands::run_once(gpu, "first layouts", |device, cmd| unsafe {
             device.cmd_pipeline_barrier2(cmd, &vk::DependencyInfo::default().image_memory_barriers(&to_general));
         })?;
-        Ok(Self { sets, means: [a, b], newest: 0, display, rejected })
+        Ok(Self { sets, means: [a, b], newest: 0, rejected })
     }
 
     /// The set that reads the newest mean and writes the other image.
@@ -79,9 +71,5 @@ impl Accumulation {
 
     pub fn newest_image(&self) -> &Image {
         &self.means[self.newest]
-    }
-
-    pub fn other_image(&self) -> &Image {
-        &self.means[1 - self.newest]
     }
 }

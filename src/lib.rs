@@ -1,41 +1,58 @@
 //! A progressive path tracer on raw Vulkan, written to be read.
 //!
-//! Read in this order:
+//! To learn from the source, read in this order:
 //!
-//! 1. [`frame`]: every barrier, the dispatch, the swap and the blit.
-//! 2. [`accumulation`]: the two images and the two mirrored descriptor sets.
+//! 1. `src/frame.rs`: every barrier, the dispatch, the swap and the blit.
+//! 2. `src/accumulation.rs`: the two images and the two mirrored descriptor sets.
 //! 3. `shaders/trace.comp`, `shaders/mean.glsl` and `shaders/spheres.glsl`: what the dispatch does.
-//! 4. [`renderer`]: decides what each frame traces, and when the mean restarts.
+//! 4. `src/render/renderer.rs`: what each frame traces, and when the mean restarts.
 //!
-//! [`gpu`] is the Vulkan set-up and knows no path tracing; [`scene`] is the reverse. [`viewer`] and
-//! [`headless`] are the two ways to run a [`Renderer`], and [`lab`] breaks one on purpose.
+//! To use it as a library, open a [`gpu::Gpu`] and a [`Scene`], give [`Settings`] to a [`Renderer`], and
+//! [`output::save`] its picture, as `examples/render.rs` does. The default feature `app` is the command
+//! line and the window; a library needs neither.
+
+// Without the app, nothing calls the half of the frame that presents.
+#![cfg_attr(not(feature = "app"), allow(dead_code, unused_imports))]
 
 // `unsafe` is denied everywhere but in the modules that call Vulkan.
 #[allow(unsafe_code)]
-pub mod accumulation;
+mod accumulation;
 #[allow(unsafe_code)]
-pub mod frame;
+mod frame;
 #[allow(unsafe_code)]
 pub mod gpu;
+#[cfg(feature = "app")]
 #[allow(unsafe_code)]
-pub mod lab;
+mod lab;
 #[allow(unsafe_code)]
-pub mod renderer;
+pub mod render;
 
-pub mod bench;
-pub mod cli;
-pub mod colour;
-pub mod command;
-pub mod headless;
+#[cfg(feature = "app")]
+#[doc(hidden)]
+pub mod app;
+mod colour;
+mod files;
+mod frame_parts;
+#[cfg(feature = "app")]
+mod interactive;
 pub mod limits;
-pub mod output;
-pub mod resume;
 pub mod scene;
 pub mod settings;
-pub mod shaders;
-pub mod text;
-pub mod viewer;
+mod shaders;
+mod text;
 
-pub use renderer::Renderer;
+pub use files::output;
+pub use render::Renderer;
 pub use scene::Scene;
 pub use settings::Settings;
+
+/// What the integration tests reach for. It is as sound as the rest, but may change in any release.
+#[cfg(feature = "app")]
+#[doc(hidden)]
+pub mod internals {
+    pub use crate::colour::from_srgb;
+    pub use crate::files::{command, resume};
+    pub use crate::interactive::Session;
+    pub use crate::lab::LESSONS;
+    pub use crate::shaders::*;
+}

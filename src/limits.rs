@@ -33,20 +33,25 @@ pub const FILE_BYTES: u64 = 1 << 32;
 pub const JSON_BYTES: u64 = 1 << 30;
 
 /// Refuses a count that is past its limit.
-pub fn check(what: &str, count: u64, limit: u64) -> Result<()> {
+pub(crate) fn check(what: &str, count: u64, limit: u64) -> Result<()> {
     ensure!(count <= limit, "it has {} {what} or more, and the limit is {}", grouped(count), grouped(limit));
     Ok(())
 }
 
-/// Refuses work for which the system would not even promise the memory. Running out later would abort.
-pub fn check_memory(what: &str, bytes: u64) -> Result<()> {
-    let mut trial = Vec::<u8>::new();
-    let promised = trial.try_reserve_exact(bytes.try_into().unwrap_or(usize::MAX)).is_ok();
-    std::hint::black_box(&trial);
+/// An empty vector with room for `count` values, or an error if the system would not even promise the
+/// memory. Running out later would abort.
+pub(crate) fn reserve<T>(what: &str, count: usize) -> Result<Vec<T>> {
+    let mut room = Vec::new();
+    let megabytes = count.saturating_mul(size_of::<T>()) as u64 / 1_000_000;
     ensure!(
-        promised,
+        room.try_reserve_exact(count).is_ok(),
         "{what} would take about {} MB of memory, which is more than there is",
-        grouped(bytes / 1_000_000)
+        grouped(megabytes)
     );
-    Ok(())
+    // Or the compiler would drop an allocation that nothing uses.
+    Ok(std::hint::black_box(room))
+}
+
+pub(crate) fn check_memory(what: &str, bytes: u64) -> Result<()> {
+    reserve::<u8>(what, bytes.try_into().unwrap_or(usize::MAX)).map(drop)
 }

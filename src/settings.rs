@@ -3,13 +3,16 @@
 use crate::limits;
 use crate::scene::{Camera, Scene};
 use anyhow::{Result, ensure};
-use clap::ValueEnum;
+use std::collections::BTreeSet;
+use std::fmt;
 
 #[derive(Clone, PartialEq)]
 pub struct Settings {
     pub integral: Integral,
     pub look: Look,
     pub schedule: Schedule,
+    /// What to accumulate beside the mean, for [`crate::Renderer::read_pass`].
+    pub passes: BTreeSet<Pass>,
 }
 
 /// What the samples estimate, and which samples they are. The mean restarts when this value changes
@@ -52,7 +55,8 @@ pub enum Spp {
     Fixed(u32),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "app", derive(clap::ValueEnum))]
 pub enum Sampler {
     /// Owen-scrambled Sobol points: less noise for the same samples
     Sobol,
@@ -60,7 +64,8 @@ pub enum Sampler {
     Hash,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "app", derive(clap::ValueEnum))]
 pub enum Tonemap {
     /// Plain sRGB; anything above 1 clips
     None,
@@ -70,12 +75,13 @@ pub enum Tonemap {
     Agx,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "app", derive(clap::ValueEnum))]
 pub enum View {
     /// The mean of all samples
     Mean,
     /// The last frame's samples alone
-    #[value(alias = "samples", alias = "frame")]
+    #[cfg_attr(feature = "app", value(alias = "samples", alias = "frame"))]
     Sample,
     /// Each pixel's first three random numbers
     Random,
@@ -87,10 +93,26 @@ pub enum View {
     Albedo,
 }
 
-/// A choice as the command line spells it.
-pub fn name_of(choice: &impl ValueEnum) -> String {
-    choice.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+/// A picture of the first surface that each path meets, over at most 64 samples.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Pass {
+    /// Shading normals, as 0.5 * normal + 0.5.
+    Normals,
+    /// Base colours.
+    Albedo,
 }
+
+/// Prints a choice as the command line spells it.
+macro_rules! display_in_lower_case {
+    ($($choice:ty),*) => {$(
+        impl fmt::Display for $choice {
+            fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+                out.write_str(&format!("{self:?}").to_lowercase())
+            }
+        }
+    )*};
+}
+display_in_lower_case!(Sampler, Tonemap, View, Pass);
 
 pub const EXPOSURE_RANGE: std::ops::RangeInclusive<f32> = -40.0..=40.0;
 
@@ -112,6 +134,7 @@ impl Settings {
             },
             look: Look { exposure: 0.0, tonemap, view: View::Mean },
             schedule: Schedule { spp: Spp::Fixed(1), frames: 256, until_noise: None },
+            passes: BTreeSet::new(),
         }
     }
 

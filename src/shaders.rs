@@ -28,7 +28,8 @@ pub static FRAME: FrameShaders = FrameShaders {
     trace_model_pass: spirv!("trace_model_pass"),
     resolve: spirv!("resolve"),
 };
-pub const MEASURE: &[u8] = spirv!("measure");
+pub const MEASURE_NOISE: &[u8] = spirv!("measure_noise");
+pub const MAGNIFY: &[u8] = spirv!("magnify");
 pub const PANEL: [&[u8]; 2] = [spirv!("panel_vertex"), spirv!("panel_fragment")];
 
 /// The frame's shaders with one of the patches in `shaders/faults/` applied.
@@ -100,26 +101,38 @@ pub enum Content {
     NoiseValues,
 }
 
-/// See `shaders/measure.comp`.
-#[repr(C)]
-#[derive(Clone, Copy, Default, Pod, Zeroable)]
-pub struct MeasureConstants {
-    pub size: [u32; 2],
-    pub centre: [i32; 2],
-    pub samples: u32,
-    pub task: u32,
-}
-
-pub const MEASURE_GROUPS: usize = 256;
-pub const MAGNIFIER_SIDE: usize = 15;
-
-/// The buffer that `shaders/measure.comp` fills.
+/// See `shaders/measure_noise.comp`.
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
-pub struct Measurements {
-    pub brightness_sums: [f32; MEASURE_GROUPS],
-    pub noise_sums: [f32; MEASURE_GROUPS],
-    pub magnified: [[[f32; 4]; MAGNIFIER_SIDE]; MAGNIFIER_SIDE],
+pub struct NoiseConstants {
+    pub size: [u32; 2],
+    pub samples: u32,
+    pub brightness_is_known: u32,
+}
+
+pub const NOISE_GROUPS: usize = 256;
+
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct NoiseSums {
+    pub brightness_sums: [f32; NOISE_GROUPS],
+    pub noise_sums: [f32; NOISE_GROUPS],
+}
+
+/// See `shaders/magnify.comp`.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct MagnifyConstants {
+    pub size: [u32; 2],
+    pub centre: [i32; 2],
+}
+
+pub const MAGNIFIER_SIDE: usize = 15;
+
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct MagnifiedPixels {
+    pub pixels: [[[f32; 4]; MAGNIFIER_SIDE]; MAGNIFIER_SIDE],
 }
 
 /// See `shaders/panel.glsl`.

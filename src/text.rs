@@ -2,7 +2,6 @@
 
 /// Prints a line on stderr. Unlike `eprintln!` it survives a closed pipe, and it keeps names that came
 /// from a file from steering the terminal.
-#[macro_export]
 macro_rules! note {
     ($($argument:tt)*) => {{
         use std::io::Write;
@@ -10,6 +9,7 @@ macro_rules! note {
         let _ = writeln!(std::io::stderr(), "{}", lines.join("\n"));
     }};
 }
+pub(crate) use note;
 
 /// The text with its control characters spelled out, those that reverse the reading order included.
 pub fn printable(text: &str) -> String {
@@ -19,5 +19,8 @@ pub fn printable(text: &str) -> String {
 
 /// 1234567 as "1,234,567".
 pub fn grouped(number: impl Into<u64>) -> String {
-    indicatif::HumanCount(number.into()).to_string()
+    match number.into() {
+        small @ ..1000 => small.to_string(),
+        large => format!("{},{:03}", grouped(large / 1000), large % 1000),
+    }
 }

@@ -10,9 +10,9 @@ use std::fmt;
 pub struct Adapter {
     pub index: usize,
     pub name: String,
-    pub handle: vk::PhysicalDevice,
-    pub properties: vk::PhysicalDeviceProperties,
-    pub queue_families: Vec<vk::QueueFamilyProperties>,
+    pub(crate) handle: vk::PhysicalDevice,
+    pub(crate) properties: vk::PhysicalDeviceProperties,
+    pub(crate) queue_families: Vec<vk::QueueFamilyProperties>,
     /// Bytes in the largest device-local heap.
     pub memory: u64,
     /// Bytes in the largest single allocation.
@@ -124,7 +124,7 @@ pub(super) fn open_first<T>(
     for adapter in better {
         match open(adapter) {
             Ok(opened) => return Ok(opened),
-            Err(error) => crate::note!("cannot use {}: {error:#}. Trying the next device.", adapter.name),
+            Err(error) => crate::text::note!("cannot use {}: {error:#}. Trying the next device.", adapter.name),
         }
     }
     open(last).with_context(|| format!("cannot use {}", last.name))

@@ -3,6 +3,7 @@
 use super::{Gpu, Owned};
 use anyhow::{Context, Result};
 use ash::vk;
+use std::cell::Cell;
 use std::sync::Arc;
 
 /// Submits take milliseconds. This long is for a software driver, which compiles inside the first one.
@@ -14,6 +15,8 @@ pub struct Commands {
     pub buffer: vk::CommandBuffer,
     /// Signalled whenever the buffer is not in use, and so from the start.
     pub fence: Owned<vk::Fence>,
+    /// Set by a [`Self::submit`] that succeeded. After one that failed, the fence would never be signalled.
+    was_submitted: Cell<bool>,
     _pool: Owned<vk::CommandPool>,
 }
 
@@ -29,7 +32,12 @@ impl Commands {
             let pool = Owned::new(gpu, &format!("{name} pool"), device.create_command_pool(&pool, None))?;
             let fence = Owned::new(gpu, &format!("{name} fence"), device.create_fence(&fence, None))?;
             let info = vk::CommandBufferAllocateInfo::default().command_pool(*pool).command_buffer_count(1);
-            Self { buffer: device.allocate_command_buffers(&info)?[0], fence, _pool: pool }
+            Self {
+                buffer: device.allocate_command_buffers(&info)?[0],
+                fence,
+                was_submitted: Cell::new(false),
+                _pool: pool,
+            }
         };
         gpu.set_name(commands.buffer, &format!("{name} commands"))?;
         Ok(commands)
@@ -45,25 +53,29 @@ impl Commands {
     /// Waits for this buffer's last use, records it anew and submits it.
     pub fn submit(&self, record: impl FnOnce(&ash::Device, vk::CommandBuffer)) -> Result<()> {
         self.wait()?;
+        self.was_submitted.set(false);
         let gpu = &self.fence.gpu;
         let device = &gpu.vk.device;
         let begin = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
         let buffers = [vk::CommandBufferSubmitInfo::default().command_buffer(self.buffer)];
+        let submit = vk::SubmitInfo2::default().command_buffer_infos(&buffers);
         // SAFETY: after the wait, neither the buffer nor the fence is in use.
         unsafe {
             device.begin_command_buffer(self.buffer, &begin)?;
             record(device, self.buffer);
             device.end_command_buffer(self.buffer)?;
             device.reset_fences(&[*self.fence])?;
-            Ok(device.queue_submit2(
-                gpu.queue,
-                &[vk::SubmitInfo2::default().command_buffer_infos(&buffers)],
-                *self.fence,
-            )?)
+            device.queue_submit2(*gpu.lock_queue(), &[submit], *self.fence)?;
         }
+        self.was_submitted.set(true);
+        Ok(())
     }
 
+    /// Waits for the last [`Self::submit`].
     pub fn wait(&self) -> Result<()> {
+        if !self.was_submitted.get() {
+            return Ok(());
+        }
         // SAFETY: the fence is alive.
         unsafe { self.fence.gpu.vk.device.wait_for_fences(&[*self.fence], true, FENCE_TIMEOUT_NS) }
             .context("waiting for the device")
@@ -71,7 +83,7 @@ impl Commands {
 
     pub fn is_done(&self) -> Result<bool> {
         // SAFETY: the fence is alive.
-        Ok(unsafe { self.fence.gpu.vk.device.get_fence_status(*self.fence) }?)
+        Ok(!self.was_submitted.get() || unsafe { self.fence.gpu.vk.device.get_fence_status(*self.fence) }?)
     }
 }
 

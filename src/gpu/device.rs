@@ -8,7 +8,7 @@ use ash::{ext, khr, vk};
 use gpu_allocator::vulkan::{Allocator, AllocatorCreateDesc};
 use std::collections::HashMap;
 use std::ffi::{CStr, CString, c_void};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// Tables of Vulkan's device functions. They are plain function pointers, so the lab can hand the
 /// frame tables of its own, the way a Vulkan layer would.
@@ -25,6 +25,18 @@ impl Calls {
             swapchain: khr::swapchain::Device::new(&instance.raw, &device),
             debug: ext::debug_utils::Device::new(&instance.raw, &device),
             device,
+        }
+    }
+
+    /// Labels the commands that follow, for RenderDoc, validation messages and the lab.
+    ///
+    /// # Safety
+    /// `cmd` must be recording, and have a label open.
+    pub unsafe fn label(&self, cmd: vk::CommandBuffer, name: &CStr) {
+        // SAFETY: passed on to the caller.
+        unsafe {
+            self.debug.cmd_end_debug_utils_label(cmd);
+            self.debug.cmd_begin_debug_utils_label(cmd, &vk::DebugUtilsLabelEXT::default().label_name(name));
         }
     }
 
@@ -53,15 +65,16 @@ impl Calls {
     }
 }
 
-/// An open device. It has one queue, which only one thread may use at a time.
+/// An open device. Renderers on several threads may share it.
 pub struct Gpu {
-    pub vk: Calls,
-    pub queue: vk::Queue,
-    pub queue_family: u32,
-    pub adapter: Adapter,
+    pub(crate) vk: Calls,
+    /// Vulkan lets only one thread use a queue at a time.
+    queue: Mutex<vk::Queue>,
+    pub(super) queue_family: u32,
+    pub(crate) adapter: Adapter,
     allocator: Option<Mutex<Allocator>>,
     names: Mutex<HashMap<u64, String>>,
-    pub instance: Arc<Instance>,
+    pub(crate) instance: Arc<Instance>,
 }
 
 impl Gpu {
@@ -71,7 +84,7 @@ impl Gpu {
     }
 
     /// Opens the best device on which `set_up` succeeds: hybrid laptops advertise presenting that then fails.
-    pub fn presenting<T>(
+    pub(super) fn presenting<T>(
         surface: &Surface,
         wish: Option<&str>,
         mut set_up: impl FnMut(Arc<Self>) -> Result<T>,
@@ -111,7 +124,7 @@ impl Gpu {
         };
         let mut gpu = Self {
             vk: Calls::new(instance, device),
-            queue,
+            queue: Mutex::new(queue),
             queue_family,
             adapter: adapter.clone(),
             allocator: None,
@@ -129,14 +142,23 @@ impl Gpu {
         Ok(Arc::new(gpu))
     }
 
+    pub fn adapter(&self) -> &Adapter {
+        &self.adapter
+    }
+
+    pub(crate) fn lock_queue(&self) -> MutexGuard<'_, vk::Queue> {
+        self.queue.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// For the rare rebuilds: a resize, a new scene, the exit. A steady frame never calls it.
-    pub fn wait_idle(&self) -> Result<()> {
-        // SAFETY: only this thread is using the queue.
+    pub(crate) fn wait_idle(&self) -> Result<()> {
+        let _queue = self.lock_queue();
+        // SAFETY: this counts as a use of the queue, which is locked.
         unsafe { self.vk.device.device_wait_idle() }.context("waiting for the device")
     }
 
     /// Gives an object the name that validation messages, RenderDoc and `meanlight explain` show.
-    pub fn set_name(&self, handle: impl Handle + Copy, name: &str) -> Result<()> {
+    pub(super) fn set_name(&self, handle: impl Handle + Copy, name: &str) -> Result<()> {
         self.names().insert(handle.as_raw(), name.to_owned());
         let name = CString::new(name)?;
         let info = vk::DebugUtilsObjectNameInfoEXT::default().object_handle(handle).object_name(&name);
@@ -144,11 +166,11 @@ impl Gpu {
         Ok(unsafe { self.vk.debug.set_debug_utils_object_name(&info) }?)
     }
 
-    pub fn name_of(&self, handle: impl Handle) -> String {
+    pub(crate) fn name_of(&self, handle: impl Handle) -> String {
         self.names().get(&handle.as_raw()).cloned().unwrap_or_default()
     }
 
-    pub fn named<H: Handle>(&self, name: &str) -> Option<H> {
+    pub(crate) fn named<H: Handle>(&self, name: &str) -> Option<H> {
         self.names().iter().find(|(_, known)| *known == name).map(|(&raw, _)| H::from_raw(raw))
     }
 

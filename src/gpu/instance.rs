@@ -1,10 +1,10 @@
 //! Loads Vulkan and creates the instance, with a plain message for each thing that can be missing.
 
 use super::validation::{self, LAYER, ValidationLog};
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use ash::{ext, khr, vk};
 use std::ffi::{CStr, c_char};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 pub(super) const NO_DRIVER: &str = "no Vulkan driver was found. Install your GPU's driver, or Mesa's, which \
     includes a software one (Debian and Ubuntu: apt install mesa-vulkan-drivers)";
@@ -16,16 +16,16 @@ pub const NO_LAYER: &str = "the Vulkan validation layer was not found. Install i
 
 /// The Vulkan instance, with the validation layer if it was asked for.
 pub struct Instance {
-    pub raw: ash::Instance,
+    pub(crate) raw: ash::Instance,
     messenger: vk::DebugUtilsMessengerEXT,
     /// Present when validating.
-    pub log: Option<Arc<ValidationLog>>,
-    pub entry: ash::Entry,
+    pub(crate) log: Option<Arc<ValidationLog>>,
+    pub(super) entry: ash::Entry,
 }
 
 impl Instance {
-    /// An instance for rendering with no window. With a `log`, the layer validates every call: it is
-    /// then best made before other threads, as older layers are set up through the environment.
+    /// An instance for rendering with no window. With a `log`, the layer validates every call. An older
+    /// layer compares one submit with the next only after [`Self::prepare_older_layers`].
     pub fn new(log: Option<Arc<ValidationLog>>) -> Result<Arc<Self>> {
         Self::with_extensions(&[], log)
     }
@@ -54,7 +54,6 @@ impl Instance {
                 // the layer reads the settings all the same.
                 info = info.push_next(&mut settings);
             } else {
-                validation::enable_submit_checks_of_older_layers();
                 extensions.push(ext::validation_features::NAME.as_ptr());
                 info = info.push_next(&mut features);
             }
@@ -87,6 +86,21 @@ impl Instance {
         Ok(Arc::new(instance))
     }
 
+    /// Sets the environment variable without which a validation layer that has no `VK_EXT_layer_settings`
+    /// misses every hazard between two submits. With a newer layer, or none, it does nothing.
+    ///
+    /// # Safety
+    /// As for [`std::env::set_var`]: no other thread may be reading or writing the environment.
+    pub unsafe fn prepare_older_layers() -> Result<()> {
+        let entry = load()?;
+        if layer_version(&entry)?.is_some() && !offers(&entry, Some(LAYER), ext::layer_settings::NAME)? {
+            let (name, value) = validation::variable_for_older_layers();
+            // SAFETY: passed on to the caller.
+            unsafe { std::env::set_var(name, value) };
+        }
+        Ok(())
+    }
+
     /// The installed validation layer's version as major, minor and patch, if there is one.
     pub fn validation_layer_version() -> Result<Option<[u32; 3]>> {
         layer_version(&load()?)
@@ -109,12 +123,17 @@ impl Drop for Instance {
     }
 }
 
+/// The loader stays loaded from its first use on.
 fn load() -> Result<ash::Entry> {
-    // macOS does not search the folders in which the SDK and Homebrew put the loader.
-    let elsewhere = ["/usr/local/lib/libvulkan.dylib", "/opt/homebrew/lib/libvulkan.dylib"];
-    // SAFETY: these are the system's Vulkan loader, and the entry outlives all that is made through it.
-    unsafe { ash::Entry::load().ok().or_else(|| elsewhere.iter().find_map(|path| ash::Entry::load_from(path).ok())) }
-        .ok_or_else(|| anyhow!(NO_LOADER))
+    static ENTRY: LazyLock<Option<ash::Entry>> = LazyLock::new(|| {
+        // macOS does not search the folders in which the SDK and Homebrew put the loader.
+        let elsewhere = ["/usr/local/lib/libvulkan.dylib", "/opt/homebrew/lib/libvulkan.dylib"];
+        // SAFETY: these are the system's Vulkan loader, and it is never unloaded.
+        unsafe {
+            ash::Entry::load().ok().or_else(|| elsewhere.iter().find_map(|path| ash::Entry::load_from(path).ok()))
+        }
+    });
+    ENTRY.clone().context(NO_LOADER)
 }
 
 fn offers(entry: &ash::Entry, layer: Option<&CStr>, extension: &CStr) -> Result<bool> {

@@ -29,6 +29,7 @@ const STAGING_BYTES: usize = 32 << 20;
 
 impl Gpu {
     /// Refuses, with the figures, something that cannot fit: `total` bytes, `largest` of them in one piece.
+    #[doc(hidden)]
     pub fn check_room(&self, what: &str, total: u64, largest: u64) -> Result<()> {
         let mb = |bytes: u64| bytes.div_ceil(1_000_000);
         let adapter = &self.adapter;
@@ -204,13 +205,14 @@ pub struct Image {
     pub view: Owned<vk::ImageView>,
     pub raw: Owned<vk::Image>,
     pub extent: vk::Extent2D,
+    pub format: vk::Format,
     _memory: Memory,
 }
 
 impl Image {
-    pub fn new(gpu: &Arc<Gpu>, name: &str, extent: vk::Extent2D, format: vk::Format) -> Result<Self> {
+    pub fn new(gpu: &Arc<Gpu>, name: &str, [width, height]: [u32; 2], format: vk::Format) -> Result<Self> {
         let limit = gpu.adapter.properties.limits.max_image_dimension2_d;
-        let vk::Extent2D { width, height } = extent;
+        let extent = vk::Extent2D { width, height };
         ensure!(
             (1..=limit).contains(&width) && (1..=limit).contains(&height),
             "a picture of {width}x{height} is needed, and {} allows 1 to {limit} pixels a side",
@@ -233,8 +235,12 @@ impl Image {
             let memory =
                 Memory::new(gpu, name, device.get_image_memory_requirements(*raw), MemoryLocation::GpuOnly, false)?;
             device.bind_image_memory(*raw, memory.allocation.memory(), memory.allocation.offset())?;
-            Ok(Self { view: view_of(gpu, name, *raw, format)?, raw, extent, _memory: memory })
+            Ok(Self { view: view_of(gpu, name, *raw, format)?, raw, extent, format, _memory: memory })
         }
+    }
+
+    pub fn size(&self) -> [u32; 2] {
+        [self.extent.width, self.extent.height]
     }
 }
 

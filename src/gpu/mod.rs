@@ -3,6 +3,8 @@
 //! One `Arc<Gpu>` holds the device. Every owner holds that `Arc` and frees its object in `Drop`, so a
 //! constructor that fails half way leaks nothing. Dropping does not wait: whoever submits work waits
 //! for it before dropping what it uses.
+//!
+//! Only opening a device is public. The rest is sound only as the renderer uses it.
 
 mod adapter;
 mod commands;
@@ -11,19 +13,24 @@ mod instance;
 mod memory;
 mod owned;
 mod pipeline;
+mod screen;
 mod surface;
 mod swapchain;
-mod timing;
+mod timer;
 mod validation;
 
 pub use adapter::{Adapter, adapters};
-pub use commands::{Commands, FENCE_TIMEOUT_NS};
-pub use device::{Calls, Gpu};
-pub use instance::{Instance, NO_LAYER};
-pub use memory::{Buffer, COLOR_LAYER, Image, TexelBuffer, WHOLE_IMAGE};
-pub use owned::{Owned, PendingSignal};
-pub use pipeline::{Binding, DescriptorSet, Pipeline, Resource};
-pub use surface::Surface;
-pub use swapchain::{Swapchain, SwapchainImage};
-pub use timing::{Lap, Timing};
+pub use device::Gpu;
+pub use instance::Instance;
 pub use validation::{Message, ValidationLog};
+
+pub(crate) use commands::{Commands, FENCE_TIMEOUT_NS};
+pub(crate) use device::Calls;
+pub(crate) use instance::NO_LAYER;
+pub(crate) use memory::{Buffer, COLOR_LAYER, Image, TexelBuffer, WHOLE_IMAGE};
+pub(crate) use owned::Owned;
+pub(crate) use pipeline::{Binding, DescriptorSet, Pipeline, Resource};
+pub(crate) use screen::{NoDisplay, Screen};
+pub(crate) use surface::{Surface, Window};
+pub(crate) use swapchain::{Swapchain, SwapchainImage};
+pub(crate) use timer::{TimedWork, Timer};

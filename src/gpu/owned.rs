@@ -88,7 +88,7 @@ impl Drop for PendingSignal {
         // SAFETY: a submit with no commands. An error is already on its way to the user.
         let _ = unsafe {
             self.gpu.vk.device.queue_submit2(
-                self.gpu.queue,
+                *self.gpu.lock_queue(),
                 &[vk::SubmitInfo2::default().wait_semaphore_infos(&waits)],
                 vk::Fence::null(),
             )

@@ -4,35 +4,36 @@ use super::{Adapter, Instance, ValidationLog};
 use anyhow::{Context, Result, bail};
 use ash::{khr, vk};
 use raw_window_handle::{HasDisplayHandle, HasWindowHandle};
-use std::any::Any;
 use std::sync::Arc;
+
+pub trait Window: HasDisplayHandle + HasWindowHandle + Send + Sync {
+    /// In physical pixels.
+    fn size(&self) -> [u32; 2];
+}
 
 /// A surface, which keeps its window and its instance alive.
 pub struct Surface {
     pub(super) raw: vk::SurfaceKHR,
     pub(super) calls: khr::surface::Instance,
     pub(super) instance: Arc<Instance>,
-    _window: Arc<dyn Any + Send + Sync>,
+    pub(super) window: Arc<dyn Window>,
 }
 
 impl Instance {
     /// An instance that can make surfaces on this display.
-    pub fn for_display(display: &impl HasDisplayHandle, log: Option<Arc<ValidationLog>>) -> Result<Arc<Self>> {
+    pub(crate) fn for_display(display: &impl HasDisplayHandle, log: Option<Arc<ValidationLog>>) -> Result<Arc<Self>> {
         Self::with_extensions(ash_window::enumerate_required_extensions(display.display_handle()?.as_raw())?, log)
     }
 }
 
 impl Surface {
-    pub fn new<W>(instance: &Arc<Instance>, window: &Arc<W>) -> Result<Arc<Self>>
-    where
-        W: HasDisplayHandle + HasWindowHandle + Send + Sync + 'static,
-    {
+    pub fn new(instance: &Arc<Instance>, window: Arc<dyn Window>) -> Result<Arc<Self>> {
         let (display, handle) = (window.display_handle()?.as_raw(), window.window_handle()?.as_raw());
         // SAFETY: the surface holds the window, so the handles stay valid for as long as it lives.
         let raw = unsafe { ash_window::create_surface(&instance.entry, &instance.raw, display, handle, None) }
             .context("cannot create a surface for the window")?;
         let calls = khr::surface::Instance::new(&instance.entry, &instance.raw);
-        Ok(Arc::new(Self { raw, calls, instance: instance.clone(), _window: window.clone() }))
+        Ok(Arc::new(Self { raw, calls, instance: instance.clone(), window }))
     }
 
     pub(super) fn presenting_family(&self, adapter: &Adapter) -> Result<u32> {

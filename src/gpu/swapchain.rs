@@ -43,7 +43,7 @@ pub struct Swapchain {
 
 impl Swapchain {
     /// `None` while the window has no area, as when it is minimised.
-    pub fn new(gpu: &Arc<Gpu>, surface: &Arc<Surface>, window_size: vk::Extent2D) -> Result<Option<Self>> {
+    pub fn new(gpu: &Arc<Gpu>, surface: &Arc<Surface>) -> Result<Option<Self>> {
         let adapter = gpu.adapter.handle;
         // SAFETY: queries on a device that can present to this surface.
         let (capabilities, offered) = unsafe {
@@ -52,7 +52,8 @@ impl Swapchain {
                 surface.calls.get_physical_device_surface_formats(adapter, surface.raw)?,
             )
         };
-        let Some(extent) = choose_extent(&capabilities, window_size) else { return Ok(None) };
+        let [width, height] = surface.window.size();
+        let Some(extent) = choose_extent(&capabilities, vk::Extent2D { width, height }) else { return Ok(None) };
         let (format, encodes_srgb) = choose_format(&capabilities, &offered, |format| {
             // SAFETY: a query with no preconditions.
             unsafe { gpu.instance.raw.get_physical_device_format_properties(adapter, format) }.optimal_tiling_features

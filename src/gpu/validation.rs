@@ -4,7 +4,7 @@ use ash::vk;
 use std::collections::{HashMap, VecDeque};
 use std::ffi::{CStr, c_void};
 use std::io::Write;
-use std::sync::{Arc, Mutex, MutexGuard, Once};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 pub(super) const LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
 const PRINTS_OF_ONE_KIND: usize = 10;
@@ -61,7 +61,7 @@ impl ValidationLog {
         self.tally().unread.drain(..).collect()
     }
 
-    pub fn record(&self, message: Message) {
+    pub(crate) fn record(&self, message: Message) {
         let mut tally = self.tally();
         let seen = tally.counts.entry(message.id.clone()).or_default();
         *seen += 1;
@@ -125,16 +125,11 @@ pub(super) fn layer_settings() -> [vk::LayerSettingEXT<'static>; 4] {
 }
 
 /// Older layers compare one submit with the next only when this variable says so.
-pub(super) fn enable_submit_checks_of_older_layers() {
-    static ONCE: Once = Once::new();
-    ONCE.call_once(|| {
-        let mut enables = std::env::var("VK_LAYER_ENABLES").unwrap_or_default();
-        if !enables.is_empty() {
-            enables.push(if cfg!(windows) { ';' } else { ':' });
-        }
-        enables.push_str("VALIDATION_CHECK_ENABLE_SYNCHRONIZATION_VALIDATION_QUEUE_SUBMIT");
-        // SAFETY: Rust's own readers of the environment take a lock. C code does not, so `Instance::new`
-        // asks to be called before any thread that runs C code is started.
-        unsafe { std::env::set_var("VK_LAYER_ENABLES", enables) };
-    });
+pub(super) fn variable_for_older_layers() -> (&'static str, String) {
+    const NAME: &str = "VK_LAYER_ENABLES";
+    let mut enables = std::env::var(NAME).unwrap_or_default();
+    if !enables.is_empty() {
+        enables.push(if cfg!(windows) { ';' } else { ':' });
+    }
+    (NAME, enables + "VALIDATION_CHECK_ENABLE_SYNCHRONIZATION_VALIDATION_QUEUE_SUBMIT")
 }

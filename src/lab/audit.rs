@@ -1,101 +1,78 @@
 //! `meanlight lab --audit`: finds every barrier in a recorded frame, and drops each in turn.
 
 use super::events::Call;
-use super::intercept::Fault;
-use super::stage::Stage;
-use super::{Verdict, isolate};
-use crate::cli::LabArgs;
+use super::fault::Fault;
+use super::isolate;
+use super::report::Report;
+use super::rig::{Rig, Venue};
+use crate::gpu::NoDisplay;
 use crate::gpu::{Instance, ValidationLog};
 use crate::shaders::FRAME;
-use crate::viewer::NoDisplay;
 use anyhow::{Result, ensure};
 
 /// Silence from the layer proves nothing, so what draws none needs a reason from the specification.
-/// Each is for one entry of a barrier or, with `None`, for its source.
-const EXPLAINED_SILENCE: [(&str, Option<usize>, &str); 4] = [
+const EXPLAINED_SILENCE: [(&str, &str); 2] = [
     (
-        "barrier before present",
-        None,
+        "without barrier before present, only its source",
         "the panel's writes, its store operation included, happen in COLOR_ATTACHMENT_OUTPUT, and a change of \
          layout must come after them. Layer 1.3.239 does not see it; 1.4.341 does",
     ),
     (
-        "barrier after resolve",
-        Some(1),
-        "by the specification, the next frame's barrier after the trace orders this read too. Without the entry, \
-         layer 1.3.239 reports a false hazard whenever the swapchain's images take turns, as under Wayland",
-    ),
-    (
-        "barrier after trace",
-        Some(1),
-        "write after read needs only an execution dependency. The specification scopes those by stage and not by \
-         image, so the call's other entries give it too. Layer 1.3.239 asks for the entry all the same",
-    ),
-    (
-        "barrier after trace",
-        Some(2),
-        "the host reads this buffer, which the layer cannot see. By the specification, a fence covers only \
-         the device's accesses, and a write reaches the host through a barrier with HOST_READ",
+        "without barrier after resolve, only its second entry",
+        "by the specification, the next frame's barrier after the trace orders the resolve's read too. Without the \
+         entry, layer 1.3.239 reports a false hazard whenever the swapchain's images take turns, as under Wayland",
     ),
 ];
 
-pub fn audit(arguments: &LabArgs) -> Result<Verdict> {
+pub fn audit(venue: Venue) -> Result<Report> {
     if Instance::validation_layer_version()?.is_none() {
-        return Ok(Verdict::cannot_show(crate::gpu::NO_LAYER));
+        return Ok(Report::cannot_show(crate::gpu::NO_LAYER));
     }
-    if !arguments.isolated {
+    if !venue.is_isolated {
         return isolate::in_child(&["--audit".into()]);
     }
-    match Stage::open(true, arguments.device.as_deref(), Some(ValidationLog::collecting()), drop_each) {
-        Err(error) if error.is::<NoDisplay>() => Ok(Verdict::cannot_show("it needs a window, and there is no display")),
+    match Rig::open(venue, true, Some(ValidationLog::collecting()), drop_each) {
+        Err(error) if error.is::<NoDisplay>() => Ok(Report::cannot_show("it needs a window, and there is no display")),
         other => other,
     }
 }
 
-fn drop_each(stage: &mut Stage) -> Result<Verdict> {
-    isolate::check_expendable(stage.renderer.gpu())?;
-    let run = |stage: &mut Stage, fault| {
+fn drop_each(rig: &mut Rig) -> Result<Report> {
+    isolate::check_expendable(rig.renderer.gpu())?;
+    let run = |rig: &mut Rig, fault| {
         // SAFETY: checked above to be on a software device, in a child process.
-        unsafe { stage.reset(fault, FRAME) }?;
-        stage.messages();
-        stage.frames(4)?;
-        anyhow::Ok(stage.messages())
+        unsafe { rig.reset(fault, FRAME) }?;
+        rig.messages();
+        rig.frames(4)?;
+        anyhow::Ok(rig.messages())
     };
-    ensure!(run(stage, Fault::None)?.is_empty(), "the frame draws objections with every barrier in place");
+    ensure!(run(rig, Fault::None)?.is_empty(), "the frame draws objections with every barrier in place");
 
-    let mut verdict = Verdict { text: String::new(), code: 0 };
-    for event in stage.record(|stage| stage.frames(1))? {
-        let Call::Barrier(dependencies) = event.call else { continue };
+    let mut report = Report { text: String::new(), exit_code: 0 };
+    for event in rig.record(|rig| rig.frames(1))? {
+        let Call::Barrier(entries) = event.call else { continue };
         let step: &'static str = event.step.leak();
-        let reason =
-            |entry| EXPLAINED_SILENCE.iter().find(|known| (known.0, known.1) == (step, entry)).map(|known| known.2);
-        let mut trials = vec![(format!("without {step}"), Fault::DropBarrier(step), None)];
+        let mut trials = vec![(format!("without {step}"), Fault::DropBarrier(step))];
         // Dropping a change of layout draws an objection whatever the masks are, so they are tried alone too.
-        if dependencies.iter().any(|one| one.layouts.is_some_and(|[old, new]| old != new)) {
-            trials.push((
-                format!("without {step}, only its source"),
-                Fault::AlterBarrier(step, Fault::wait_for_nothing),
-                reason(None),
-            ));
+        if entries[0].image.is_some() {
+            trials
+                .push((format!("without {step}, only its source"), Fault::AlterBarrier(step, Fault::wait_for_nothing)));
         }
-        for (entry, dependency) in dependencies.iter().enumerate().filter(|_| dependencies.len() > 1) {
-            trials.push((
-                format!("without {step}, only \"{}\"", dependency.object),
-                Fault::DropEntry(step, entry),
-                reason(Some(entry)),
-            ));
+        if entries.len() > 1 {
+            trials.push((format!("without {step}, only its second entry"), Fault::DropSecondEntry(step)));
         }
-        for (name, fault, reason) in trials {
-            let result = match (run(stage, fault)?.first(), reason) {
+        for (name, fault) in trials {
+            let reason = EXPLAINED_SILENCE.iter().find(|(known, _)| *known == name).map(|(_, reason)| reason);
+            let result = match (run(rig, fault)?.first(), reason) {
                 (Some(message), _) => format!("objection, {}", message.id),
                 (None, Some(reason)) => format!("silence, explained: {reason}"),
                 (None, None) => {
-                    verdict.code = 1;
+                    report.exit_code = 1;
                     "SILENCE, with no known reason".into()
                 }
             };
-            verdict.text += &format!("{name}: {result}\n");
+            report.text += &format!("{name}: {result}\n");
         }
     }
-    Ok(verdict)
+    Ok(report)
 }

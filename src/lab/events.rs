@@ -1,20 +1,81 @@
 //! The frame's calls as the lab records them, with objects called by their names.
 
+use crate::gpu::WHOLE_IMAGE;
 use ash::vk;
 use std::fmt;
 
-/// One image or buffer in a barrier.
+/// One entry of a barrier.
 #[derive(Clone, PartialEq)]
 pub struct Dependency {
-    pub object: String,
-    pub stages: [vk::PipelineStageFlags2; 2],
-    pub accesses: [vk::AccessFlags2; 2],
-    /// Buffers have none.
-    pub layouts: Option<[vk::ImageLayout; 2]>,
+    pub src_stage: vk::PipelineStageFlags2,
+    pub src_access: vk::AccessFlags2,
+    pub dst_stage: vk::PipelineStageFlags2,
+    pub dst_access: vk::AccessFlags2,
+    /// `None` for a barrier on all memory.
+    pub image: Option<Transition>,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Transition {
+    pub handle: vk::Image,
+    pub image: String,
+    pub old_layout: vk::ImageLayout,
+    pub new_layout: vk::ImageLayout,
+}
+
+impl Dependency {
+    pub fn of_memory(entry: &vk::MemoryBarrier2) -> Self {
+        Self {
+            src_stage: entry.src_stage_mask,
+            src_access: entry.src_access_mask,
+            dst_stage: entry.dst_stage_mask,
+            dst_access: entry.dst_access_mask,
+            image: None,
+        }
+    }
+
+    pub fn of_image(entry: &vk::ImageMemoryBarrier2, name: String) -> Self {
+        let vk::ImageMemoryBarrier2 { image: handle, old_layout, new_layout, .. } = *entry;
+        Self {
+            src_stage: entry.src_stage_mask,
+            src_access: entry.src_access_mask,
+            dst_stage: entry.dst_stage_mask,
+            dst_access: entry.dst_access_mask,
+            image: Some(Transition { handle, image: name, old_layout, new_layout }),
+        }
+    }
+
+    pub fn as_memory(&self) -> Option<vk::MemoryBarrier2<'static>> {
+        self.image.is_none().then(|| vk::MemoryBarrier2 {
+            src_stage_mask: self.src_stage,
+            src_access_mask: self.src_access,
+            dst_stage_mask: self.dst_stage,
+            dst_access_mask: self.dst_access,
+            ..Default::default()
+        })
+    }
+
+    pub fn as_image(&self) -> Option<vk::ImageMemoryBarrier2<'static>> {
+        self.image.as_ref().map(|transition| vk::ImageMemoryBarrier2 {
+            image: transition.handle,
+            src_stage_mask: self.src_stage,
+            src_access_mask: self.src_access,
+            dst_stage_mask: self.dst_stage,
+            dst_access_mask: self.dst_access,
+            old_layout: transition.old_layout,
+            new_layout: transition.new_layout,
+            subresource_range: WHOLE_IMAGE,
+            ..Default::default()
+        })
+    }
 }
 
 /// A semaphore, and the stage at which a submit waits for it or signals it.
-pub type Gate = (String, vk::PipelineStageFlags2);
+#[derive(Clone, PartialEq)]
+pub struct SemaphoreUse {
+    pub name: String,
+    pub stage: vk::PipelineStageFlags2,
+}
 
 #[derive(Clone, PartialEq)]
 pub enum Call {
@@ -31,6 +92,7 @@ pub enum Call {
         groups: [u32; 2],
         samples: Option<[u32; 2]>,
     },
+    /// The entries for images come first.
     Barrier(Vec<Dependency>),
     Swap,
     Blit {
@@ -40,8 +102,8 @@ pub enum Call {
     Render(String),
     ResetFence(String),
     Submit {
-        waits: Vec<Gate>,
-        signals: Vec<Gate>,
+        wait: Option<SemaphoreUse>,
+        signal: Option<SemaphoreUse>,
         fence: String,
     },
     Present {
@@ -73,13 +135,15 @@ pub fn flags(value: impl fmt::Debug) -> String {
 
 impl fmt::Display for Dependency {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let ([src_stage, dst_stage], [src_access, dst_access]) = (self.stages.map(flags), self.accesses.map(flags));
-        write!(
-            out,
-            "{}\n  stages    {src_stage} -> {dst_stage}\n  accesses  {src_access} -> {dst_access}",
-            self.object
-        )?;
-        self.layouts.map_or(Ok(()), |[old, new]| write!(out, "\n  layouts   {old:?} -> {new:?}"))
+        let object = self.image.as_ref().map_or("all memory", |transition| &transition.image);
+        write!(out, "{object}\n  stages    {} -> {}", flags(self.src_stage), flags(self.dst_stage))?;
+        write!(out, "\n  accesses  {} -> {}", flags(self.src_access), flags(self.dst_access))?;
+        match &self.image {
+            Some(Transition { old_layout, new_layout, .. }) => {
+                write!(out, "\n  layouts   {old_layout:?} -> {new_layout:?}")
+            }
+            None => Ok(()),
+        }
     }
 }
 
@@ -97,22 +161,22 @@ impl fmt::Display for Call {
             Self::Dispatch { groups: [x, y], samples: Some([count, held]) } => {
                 write!(out, "dispatch {x} x {y} groups: add {count} to {held} samples")
             }
-            Self::Barrier(dependencies) => {
-                out.write_str("pipeline barrier")?;
-                dependencies.iter().try_for_each(|one| write!(out, "\n  {}", one.to_string().replace('\n', "\n  ")))
+            Self::Barrier(entries) => {
+                let entries: Vec<_> = entries.iter().map(Dependency::to_string).collect();
+                write!(out, "pipeline barrier on {}", entries.join("\nand on "))
             }
             Self::Swap => out.write_str("swap the two images' roles (no GPU command)"),
             Self::Blit { from, to } => write!(out, "blit \"{from}\" to \"{to}\""),
             Self::Render(view) => write!(out, "draw on \"{view}\""),
             Self::ResetFence(fence) => write!(out, "reset \"{fence}\""),
-            Self::Submit { waits, signals, fence } => {
+            Self::Submit { wait, signal, fence } => {
                 write!(out, "submit, to signal \"{fence}\"")?;
-                waits.iter().try_for_each(|(name, stage)| {
-                    write!(out, "\n  wait for semaphore \"{name}\" at {}", flags(stage))
-                })?;
-                signals
-                    .iter()
-                    .try_for_each(|(name, stage)| write!(out, "\n  signal semaphore \"{name}\" at {}", flags(stage)))
+                for (verb, semaphore) in [("wait for", wait), ("signal", signal)] {
+                    if let Some(SemaphoreUse { name, stage }) = semaphore {
+                        write!(out, "\n  {verb} semaphore \"{name}\" at {}", flags(stage))?;
+                    }
+                }
+                Ok(())
             }
             Self::Present { image, semaphore } => {
                 write!(out, "present swapchain image {image}, after semaphore \"{semaphore}\"")

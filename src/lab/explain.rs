@@ -1,18 +1,20 @@
 //! `meanlight explain`: two frames in a row, from the calls that they really made.
 
 use super::events::{Call, Change, Event};
-use super::intercept::Fault;
-use super::stage::Stage;
+use super::fault::Fault;
+use super::lessons::Lesson;
+use super::rig::{Rig, Venue};
 use super::timeline;
-use crate::cli::ExplainArgs;
-use crate::viewer::NoDisplay;
-use crate::{output, shaders};
+use crate::files::output;
+use crate::gpu::NoDisplay;
+use crate::shaders;
 use anyhow::Result;
+use std::path::Path;
 
 /// The text for stdout. The SVG, if one is wanted, is written here.
-pub fn explain(arguments: &ExplainArgs) -> Result<String> {
-    let fault = arguments.fault.map_or(Fault::None, |lesson| lesson.fault.clone());
-    let record = |window| Stage::open(window, arguments.device.as_deref(), None, |stage| record(stage, &fault));
+pub fn explain(venue: Venue, lesson: Option<&Lesson>, svg: Option<&Path>) -> Result<String> {
+    let fault = lesson.map_or(Fault::None, |lesson| lesson.fault.clone());
+    let record = |window| Rig::open(venue, window, None, |rig| record(rig, &fault));
     let (events, mut text) = match record(true) {
         Err(error) if error.is::<NoDisplay>() => {
             (record(false)?, "There is no display, so these are two headless frames and their output.\n".to_owned())
@@ -21,7 +23,7 @@ pub fn explain(arguments: &ExplainArgs) -> Result<String> {
     };
 
     let mut caption = String::new();
-    if let Some(lesson) = arguments.fault {
+    if let Some(lesson) = lesson {
         caption = format!("{}: {}", lesson.name, lesson.change);
         text +=
             &format!("Broken, {caption}\nLines marked - are the right ones, and those marked + take their place.\n");
@@ -49,24 +51,24 @@ pub fn explain(arguments: &ExplainArgs) -> Result<String> {
             }
         }
     }
-    if let Some(path) = &arguments.svg {
+    if let Some(path) = svg {
         output::write(path, timeline::svg(&submits(&events), &caption).as_bytes())?;
     }
     Ok(text)
 }
 
-fn record(stage: &mut Stage, fault: &Fault) -> Result<Vec<Event>> {
+fn record(rig: &mut Rig, fault: &Fault) -> Result<Vec<Event>> {
     // SAFETY: no fault reaches the device; it is only rehearsed.
-    unsafe { stage.reset(Fault::None, shaders::FRAME) }?;
-    stage.interception.rehearse(fault.clone());
+    unsafe { rig.reset(Fault::None, shaders::FRAME) }?;
+    rig.interception.rehearse(fault.clone());
     // The very first frame reads nothing, so it would be a poor example.
-    stage.frames(2)?;
-    stage.record(|stage| {
+    rig.frames(2)?;
+    rig.record(|rig| {
         if matches!(fault, Fault::NoRestart) {
-            stage.renderer.restart();
+            rig.renderer.restart();
         }
-        stage.frames(2)?;
-        if stage.has_window() { Ok(()) } else { stage.renderer.read_srgb().map(drop) }
+        rig.frames(2)?;
+        if rig.has_window() { Ok(()) } else { rig.renderer.read_srgb().map(drop) }
     })
 }
 

@@ -1,6 +1,6 @@
 //! Runs invalid calls where they can do no harm: in a child process, on a software device, under a timeout.
 
-use super::Verdict;
+use super::report::Report;
 use crate::gpu::{self, Gpu, Instance};
 use anyhow::{Context, Result, ensure};
 use std::ffi::OsString;
@@ -10,12 +10,13 @@ use std::time::{Duration, Instant};
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 
-/// Runs `meanlight lab ARGUMENTS` in the child.
-pub fn in_child(arguments: &[OsString]) -> Result<Verdict> {
+/// Runs `meanlight lab ARGUMENTS` in the child. The lab is reached only through `app::main`, so this
+/// program is known to be `meanlight` and not somebody's own.
+pub fn in_child(arguments: &[OsString]) -> Result<Report> {
     let adapters = gpu::adapters(&*Instance::new(None)?)?;
     let Some(software) = adapters.iter().find(|adapter| adapter.is_software() && adapter.shortcoming().is_none())
     else {
-        return Ok(Verdict::cannot_show(
+        return Ok(Report::cannot_show(
             "its calls are invalid and could hang a GPU, so it runs only on a software device, and there is none \
              (Debian and Ubuntu: apt install mesa-vulkan-drivers)",
         ));
@@ -43,9 +44,9 @@ pub fn in_child(arguments: &[OsString]) -> Result<Verdict> {
     output.read_to_string(&mut text)?;
     let code =
         status.code().with_context(|| format!("the child process crashed or ran out of time ({status})\n{text}"))?;
-    Ok(Verdict {
+    Ok(Report {
         text: format!("{text}(This ran in a child process on {}: the calls are invalid.)\n", software.name),
-        code: code as u8,
+        exit_code: code as u8,
     })
 }
 

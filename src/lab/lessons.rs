@@ -1,7 +1,7 @@
 //! The lessons: each one's rule, how it is broken, and what counts as proof.
 
-use super::intercept::Fault;
-use super::measure::Quantity;
+use super::fault::Fault;
+use super::measure::Measurement;
 use crate::shaders::{self, FrameShaders, Patched};
 use ash::vk::{AccessFlags2 as Access, PipelineStageFlags2 as Stage};
 
@@ -11,8 +11,8 @@ pub struct Lesson {
     pub rule: &'static str,
     pub change: &'static str,
     pub fix: &'static str,
-    pub fault: Fault,
-    pub proof: Proof,
+    pub(crate) fault: Fault,
+    pub(crate) proof: Proof,
     /// The text of the line to read. Lessons with a shader patch of their own name point there instead.
     line: &'static str,
     /// A patch for the right run, where that needs one to be comparable.
@@ -24,7 +24,7 @@ pub enum Proof {
     /// A message whose id contains one of `ids`.
     Layer { ids: &'static [&'static str], needs: Needs },
     /// After `frames` frames, the right run measures below `limit` and the broken one above it.
-    Measured { quantity: Quantity, frames: u32, limit: f64 },
+    Measured { measurement: Measurement, frames: u32, limit: f64 },
 }
 
 #[derive(Clone, Copy)]
@@ -40,7 +40,7 @@ const ANYWHERE: Needs = Needs { window: false, isolation: false, layer: [0, 0, 0
 const WINDOW: Needs = Needs { window: true, ..ANYWHERE };
 const HAZARD: &[&str] = &["SYNC-HAZARD"];
 const SOURCES: [(&str, &str); 2] =
-    [("src/frame.rs", include_str!("../frame.rs")), ("src/renderer/mod.rs", include_str!("../renderer/mod.rs"))];
+    [("src/frame.rs", include_str!("../frame.rs")), ("src/render/renderer.rs", include_str!("../render/renderer.rs"))];
 
 const LESSON: Lesson = Lesson {
     name: "",
@@ -54,8 +54,8 @@ const LESSON: Lesson = Lesson {
     right_patch: "",
 };
 
-const fn measured(quantity: Quantity, frames: u32, limit: f64) -> Proof {
-    Proof::Measured { quantity, frames, limit }
+const fn measured(measurement: Measurement, frames: u32, limit: f64) -> Proof {
+    Proof::Measured { measurement, frames, limit }
 }
 
 /// Removing such a barrier outright would also leave the image in the wrong layout: another lesson.
@@ -111,7 +111,7 @@ pub static LESSONS: &[Lesson] = &[
         rule: "A barrier waits for the stage that it names and for earlier stages of the same pipeline. Compute shaders are not part of the graphics pipeline.",
         change: "The barrier after the trace names FRAGMENT_SHADER as its source stage.",
         fix: "Name the stage that did the writing: COMPUTE_SHADER.",
-        fault: Fault::AlterBarrier("barrier after trace", |barrier| barrier.src_stage_mask = Stage::FRAGMENT_SHADER),
+        fault: Fault::AlterBarrier("barrier after trace", |barrier| barrier.src_stage = Stage::FRAGMENT_SHADER),
         line: "c\"barrier after trace\"",
         ..LESSON
     },
@@ -122,7 +122,7 @@ pub static LESSONS: &[Lesson] = &[
         change: "The barrier after the trace keeps its stages, and has no access masks.",
         fix: "Name the write as the source access, and the read as the destination access.",
         fault: Fault::AlterBarrier("barrier after trace", |barrier| {
-            (barrier.src_access_mask, barrier.dst_access_mask) = (Access::NONE, Access::NONE);
+            (barrier.src_access, barrier.dst_access) = (Access::NONE, Access::NONE);
         }),
         line: "c\"barrier after trace\"",
         ..LESSON
@@ -192,8 +192,8 @@ pub static LESSONS: &[Lesson] = &[
         change: "From the second frame on, the same descriptor set is bound each time.",
         fix: "Bind the mirrored set after every trace.",
         fault: Fault::NoSwap,
-        proof: measured(Quantity::Error, 64, 0.1),
-        line: "accumulation.newest = 1 - accumulation.newest",
+        proof: measured(Measurement::Error, 64, 0.1),
+        line: "means.newest = 1 - means.newest",
         ..LESSON
     },
     Lesson {
@@ -203,7 +203,7 @@ pub static LESSONS: &[Lesson] = &[
         change: "Both runs take their history from the pixel above, as reprojection would. The broken one reads it from the image that it writes. (On a GPU the rows are traced a few at a time, as those of a large picture would be.)",
         fix: "Read one image and write the other.",
         fault: Fault::WriteOneImage,
-        proof: measured(Quantity::Race, 2, 0.01),
+        proof: measured(Measurement::Race, 2, 0.01),
         right_patch: "read-neighbour",
         ..LESSON
     },
@@ -213,7 +213,7 @@ pub static LESSONS: &[Lesson] = &[
         rule: "The first sample's weight is 1. If the empty image has a vote, n samples give n/(n+1) of the light.",
         change: "The mean is taken to hold one sample more than it does.",
         fix: "Count from zero, so that the first frame replaces the image.",
-        proof: measured(Quantity::Bias, 4, 0.02),
+        proof: measured(Measurement::Bias, 4, 0.02),
         ..LESSON
     },
     Lesson {
@@ -222,7 +222,7 @@ pub static LESSONS: &[Lesson] = &[
         rule: "A blend with weight 1/(n+1) is the exact mean. With a fixed weight a it is an exponential average, which forgets: its noise stays at that of (2-a)/a samples.",
         change: "Each frame gets the weight 0.2, so the picture never gets cleaner than with 9 samples.",
         fix: "Give the new sample the weight 1/(n+1).",
-        proof: measured(Quantity::Error, 128, 0.04),
+        proof: measured(Measurement::Error, 128, 0.04),
         ..LESSON
     },
     Lesson {
@@ -232,7 +232,7 @@ pub static LESSONS: &[Lesson] = &[
         change: "The sample counter runs on when the camera moves. (In the window, drag the picture.)",
         fix: "Set the count to zero whenever anything that the samples depend on changes.",
         fault: Fault::NoRestart,
-        proof: measured(Quantity::Ghost, 64, 0.055),
+        proof: measured(Measurement::Ghost, 64, 0.055),
         line: "let restarts = old != new",
         ..LESSON
     },
@@ -242,7 +242,7 @@ pub static LESSONS: &[Lesson] = &[
         rule: "Light adds up linearly. The gamma curve is concave, so the mean of encoded samples is below the encoded mean, however many there are.",
         change: "Each sample is encoded before it joins the mean.",
         fix: "Keep the mean linear, and encode only what is shown.",
-        proof: measured(Quantity::Bias, 32, 0.01),
+        proof: measured(Measurement::Bias, 32, 0.01),
         ..LESSON
     },
     Lesson {
@@ -251,7 +251,7 @@ pub static LESSONS: &[Lesson] = &[
         rule: "sRGB is encoded exactly once. A blit to an SRGB image encodes by itself; one to a UNORM image does not.",
         change: "The resolve encodes once too often, so linear 0.5 shows as level 223 and not 188.",
         fix: "Encode in the resolve for a UNORM swapchain, and leave it to the blit for an SRGB one.",
-        proof: measured(Quantity::Bias, 16, 0.02),
+        proof: measured(Measurement::Bias, 16, 0.02),
         ..LESSON
     },
     Lesson {
@@ -260,7 +260,7 @@ pub static LESSONS: &[Lesson] = &[
         rule: "Sample n moves the mean by (x - mean)/n. Once that is below half of the last bit, it is rounded away: with 10 bits, after about a thousand samples.",
         change: "The mean is rounded to a half float's precision whenever it is stored.",
         fix: "Keep the mean in 32-bit floats.",
-        proof: measured(Quantity::Drift, 2048, 0.001),
+        proof: measured(Measurement::Drift, 2048, 0.001),
         ..LESSON
     },
     Lesson {
@@ -269,7 +269,7 @@ pub static LESSONS: &[Lesson] = &[
         rule: "Any sum with a NaN in it is NaN, so no later sample can mend the pixel.",
         change: "In both runs one sample in 4,096 is NaN. The broken one does not test for it.",
         fix: "Test each sample's exponent bits, add zero in its place, and count it.",
-        proof: measured(Quantity::NotFinite, 32, 1e-9),
+        proof: measured(Measurement::NotFinite, 32, 1e-9),
         right_patch: "guarded-nan",
         ..LESSON
     },
@@ -279,7 +279,7 @@ pub static LESSONS: &[Lesson] = &[
         rule: "Pixels with the same random numbers make the same error. The picture still converges, but through bands and hard shadows, not fine noise.",
         change: "The pixel is left out of the hash.",
         fix: "Hash the pixel's coordinates into the seed.",
-        proof: measured(Quantity::Shared([1, 0]), 4, 0.01),
+        proof: measured(Measurement::Shared([1, 0]), 4, 0.01),
         ..LESSON
     },
     Lesson {
@@ -288,7 +288,7 @@ pub static LESSONS: &[Lesson] = &[
         rule: "The mean of one sample taken many times is that sample.",
         change: "The sample's index is left out of the hash.",
         fix: "Hash the sample's index into the seed.",
-        proof: measured(Quantity::Error, 64, 0.1),
+        proof: measured(Measurement::Error, 64, 0.1),
         ..LESSON
     },
     Lesson {
@@ -297,7 +297,7 @@ pub static LESSONS: &[Lesson] = &[
         rule: "A hash cannot tell apart inputs that were added together first. (x + 1, y) and (x, y + 1) get one stream.",
         change: "The coordinates and the index are summed, and only the sum is hashed.",
         fix: "Mix each input into the hash in a round of its own.",
-        proof: measured(Quantity::Shared([1, -1]), 4, 0.01),
+        proof: measured(Measurement::Shared([1, -1]), 4, 0.01),
         ..LESSON
     },
     Lesson {
@@ -306,7 +306,7 @@ pub static LESSONS: &[Lesson] = &[
         rule: "A float near 43758 spends 16 of its 24 bits before the point, and fract() throws those away. Vulkan also leaves sin() inexact, so devices disagree.",
         change: "The random numbers go through fract(sin(x) * 43758.5453).",
         fix: "Hash integers, and turn the top bits into a float.",
-        proof: measured(Quantity::Repeats, 4, 0.02),
+        proof: measured(Measurement::Repeats, 4, 0.02),
         ..LESSON
     },
     Lesson {
@@ -315,7 +315,7 @@ pub static LESSONS: &[Lesson] = &[
         rule: "A pixel is the mean over its area. Samples through its centre alone converge to the wrong value wherever an edge crosses it.",
         change: "Every sample goes through its pixel's centre.",
         fix: "Move each sample to a random point in the pixel.",
-        proof: measured(Quantity::EdgeError, 128, 0.05),
+        proof: measured(Measurement::EdgeError, 128, 0.05),
         ..LESSON
     },
 ];

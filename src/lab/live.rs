@@ -1,10 +1,14 @@
 //! A lesson running in the window.
 
-use super::intercept::{Fault, Interception};
+use super::fault::Fault;
+use super::hooks::Interception;
+use super::isolate;
 use super::lessons::Lesson;
-use super::{Verdict, isolate};
+use super::report::Report;
 use crate::gpu::Message;
-use crate::{Renderer, note, shaders};
+use crate::render::Renderer;
+use crate::shaders;
+use crate::text::note;
 use anyhow::{Result, ensure};
 use std::thread::JoinHandle;
 
@@ -17,8 +21,8 @@ pub struct Live {
     /// The first message of each kind since the lesson was chosen.
     pub messages: Vec<Message>,
     /// What the child process printed, for a lesson that cannot run in this one.
-    pub child_report: Option<Verdict>,
-    child: Option<JoinHandle<Result<Verdict>>>,
+    pub child_report: Option<Report>,
+    child: Option<JoinHandle<Result<Report>>>,
     interception: Option<Interception>,
 }
 
@@ -29,7 +33,10 @@ impl Live {
         let needs_layer = lesson.is_some_and(|lesson| lesson.needs().is_some() && !lesson.needs_isolation());
         ensure!(!needs_layer || gpu.instance.log.is_some(), "this lesson needs the layer: start with --validate");
         // SAFETY: the real tables and shaders.
-        unsafe { renderer.interpose(gpu.vk.clone(), shaders::FRAME) }?;
+        unsafe {
+            renderer.replace_shaders(shaders::FRAME)?;
+            renderer.call_vulkan_through(gpu.vk.clone());
+        }
         *self = Self::default();
         gpu.instance.log.iter().for_each(|log| drop(log.take_unread()));
 
@@ -42,7 +49,8 @@ impl Live {
                 let interception = self.interception.insert(Interception::new(&gpu));
                 // SAFETY: the lesson's calls are valid; at worst they race for pixels.
                 unsafe {
-                    renderer.interpose(interception.calls(), lesson.shaders()[1])?;
+                    renderer.replace_shaders(lesson.shaders()[1])?;
+                    renderer.call_vulkan_through(interception.calls());
                     interception.set_fault(lesson.fault.clone());
                 }
             }
@@ -78,8 +86,8 @@ impl Live {
         }
         let Some(child) = self.child.take_if(|child| child.is_finished()) else { return self.messages.len() > shown };
         let result = child.join().unwrap_or_else(|_| Err(anyhow::anyhow!("the lesson could not be started")));
-        let report = result.unwrap_or_else(|error| Verdict { text: format!("{error:#}"), code: 1 });
-        match log.filter(|_| report.code == 0) {
+        let report = result.unwrap_or_else(|error| Report { text: format!("{error:#}"), exit_code: 1 });
+        match log.filter(|_| report.exit_code == 0) {
             // The layer did object, if in another process, so it counts towards the exit code.
             Some(log) => {
                 log.record(Message { id: "in the child process".into(), text: report.text.clone() });

@@ -1,15 +1,16 @@
 //! The measurements that show the faults which no layer can see.
 
-use crate::renderer::Pixels;
+use crate::render::Pixels;
+use crate::render::Renderer;
+use crate::settings::Settings;
 use crate::settings::{Sampler, Spp, View};
 use crate::shaders::GROUP;
-use crate::{Renderer, Settings};
 use anyhow::Result;
 use glam::DVec3;
 use std::collections::HashSet;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Quantity {
+pub enum Measurement {
     Error,
     /// The same, when the camera was elsewhere for as many frames before.
     Ghost,
@@ -23,7 +24,7 @@ pub enum Quantity {
     Repeats,
 }
 
-impl Quantity {
+impl Measurement {
     pub fn description(self) -> &'static str {
         match self {
             Self::Error | Self::Ghost => "RMS error against a converged picture",
@@ -70,7 +71,7 @@ impl Quantity {
         }
     }
 
-    /// Renders, and returns the quantity as a fraction, with the picture.
+    /// Renders, and returns the measurement as a fraction, with the picture.
     pub fn measure(self, renderer: &mut Renderer, settings: &Settings, reference: &[f64]) -> Result<(f64, Pixels<u8>)> {
         let mut other = settings.clone();
         if self == Self::Race && !renderer.gpu().adapter.is_software() {

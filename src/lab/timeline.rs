@@ -1,6 +1,6 @@
 //! Draws recorded frames as an SVG: time runs down the page, with a lane for each image.
 
-use super::events::{Call, Change, Dependency, Event, flags};
+use super::events::{Call, Change, Dependency, Event, SemaphoreUse, Transition, flags};
 
 const LANES: [&str; 4] = ["mean A", "mean B", "display", "blit target"];
 const LANE_WIDTH: usize = 190;
@@ -57,8 +57,8 @@ pub fn svg(frames: &[&[Event]], caption: &str) -> String {
 /// left out, as they differ from run to run.
 fn cells(call: &Call, read: usize) -> Vec<Cell> {
     let one = |lane, style, words: &str| ([lane, lane], style, vec![words.to_owned()]);
-    let gates = |verb: &str, name: &str, gates: &[super::events::Gate]| {
-        gates.iter().map(|(_, stage)| format!(", {verb} semaphore \"{name}\" at {}", flags(stage))).collect::<String>()
+    let semaphore = |verb: &str, name: &str, used: &Option<SemaphoreUse>| {
+        used.as_ref().map(|used| format!(", {verb} semaphore \"{name}\" at {}", flags(used.stage))).unwrap_or_default()
     };
     match call {
         Call::WaitForFence(_) => {
@@ -68,15 +68,15 @@ fn cells(call: &Call, read: usize) -> Vec<Cell> {
         Call::Dispatch { samples: Some([_, 0]), .. } => vec![one(1 - read, "write", "write")],
         Call::Dispatch { samples: Some(_), .. } => vec![one(read, "read", "read"), one(1 - read, "write", "write")],
         Call::Dispatch { samples: None, .. } => vec![one(read, "read", "read"), one(2, "write", "write")],
-        Call::Barrier(dependencies) => dependencies.iter().filter_map(barrier_cell).collect(),
+        Call::Barrier(entries) => entries.iter().map(barrier_cell).collect(),
         Call::Swap => vec![([0, 1], "host", vec!["bind the other set from now on".into()])],
         Call::Blit { .. } => vec![one(2, "read", "read"), one(3, "write", "write")],
         Call::Render(_) => vec![one(3, "write", "read and write")],
-        Call::Submit { waits, signals, .. } => {
+        Call::Submit { wait, signal, .. } => {
             let words = format!(
                 "signal the fence when done{}{}",
-                gates("wait for", "acquired", waits),
-                gates("signal", "drawn", signals)
+                semaphore("wait for", "acquired", wait),
+                semaphore("signal", "drawn", signal)
             );
             vec![([0, 3], "host", vec![words])]
         }
@@ -85,9 +85,7 @@ fn cells(call: &Call, read: usize) -> Vec<Cell> {
     }
 }
 
-fn barrier_cell(dependency: &Dependency) -> Option<Cell> {
-    let [old, new] = dependency.layouts?;
-    let lane = LANES[..3].iter().position(|name| dependency.object.ends_with(name)).unwrap_or(3);
+fn barrier_cell(dependency: &Dependency) -> Cell {
     let short = |name: String| {
         let noise = ["SHADER_STORAGE_", "_SHADER", "_OPTIMAL", "_KHR", "_ATTACHMENT"];
         noise
@@ -96,11 +94,17 @@ fn barrier_cell(dependency: &Dependency) -> Option<Cell> {
             .replace("COLOR_READ", "READ")
             .replace("COLOR_WRITE", "WRITE")
     };
-    let scope = |word, side: usize| {
-        format!("{word} {}: {}", short(flags(dependency.stages[side])), short(flags(dependency.accesses[side])))
+    let mut lines = vec![
+        format!("src {}: {}", short(flags(dependency.src_stage)), short(flags(dependency.src_access))),
+        format!("dst {}: {}", short(flags(dependency.dst_stage)), short(flags(dependency.dst_access))),
+    ];
+    // A barrier on all memory is there for the two means.
+    let Some(Transition { image, old_layout, new_layout, .. }) = &dependency.image else {
+        return ([0, 1], "barrier", lines);
     };
-    let layouts = (old != new).then(|| short(format!("{old:?} → {new:?}")));
-    Some(([lane, lane], "barrier", [scope("src", 0), scope("dst", 1)].into_iter().chain(layouts).collect()))
+    lines.push(short(format!("{old_layout:?} → {new_layout:?}")));
+    let lane = LANES[..3].iter().position(|name| image == name).unwrap_or(3);
+    ([lane, lane], "barrier", lines)
 }
 
 /// Appends one row, and returns its height.

@@ -1,16 +1,18 @@
 //! `meanlight lab NAME`: runs the real frame twice, right and then broken, and weighs the evidence.
 
-use super::intercept::Fault;
+use super::fault::Fault;
+use super::isolate;
 use super::lessons::{Lesson, Proof};
-use super::stage::{self, Stage};
-use super::{Verdict, isolate};
-use crate::cli::LabArgs;
+use super::report::Report;
+use super::rig::{self, Rig, Venue};
+use crate::files::output;
+use crate::gpu::NoDisplay;
 use crate::gpu::{Instance, Message, ValidationLog};
-use crate::renderer::Pixels;
-use crate::viewer::NoDisplay;
-use crate::{output, shaders};
+use crate::render::Pixels;
+use crate::shaders;
 use anyhow::Result;
 use std::ffi::OsString;
+use std::path::Path;
 
 const PICTURE_WIDTH: u32 = 480;
 const GUTTER: u32 = 8;
@@ -22,21 +24,20 @@ struct Take {
     picture: Pixels<u8>,
 }
 
-pub fn teach(lesson: &Lesson, arguments: &LabArgs) -> Result<Verdict> {
+pub fn teach(lesson: &Lesson, venue: Venue, picture: Option<&Path>) -> Result<Report> {
     let layer = Instance::validation_layer_version()?;
     if let Some(needs) = lesson.needs() {
         let dotted = |[major, minor, patch]: [u32; 3]| format!("{major}.{minor}.{patch}");
         match layer {
-            None => return Ok(Verdict::cannot_show(crate::gpu::NO_LAYER)),
+            None => return Ok(Report::cannot_show(crate::gpu::NO_LAYER)),
             Some(version) if version < needs.layer => {
                 let (has, wants) = (dotted(version), dotted(needs.layer));
-                return Ok(Verdict::cannot_show(format!(
+                return Ok(Report::cannot_show(format!(
                     "validation layer {has} does not see this fault; {wants} and later do"
                 )));
             }
-            Some(_) if needs.isolation && !arguments.isolated => {
-                let picture =
-                    arguments.output.iter().map(|path| OsString::from_iter(["--output=".as_ref(), path.as_os_str()]));
+            Some(_) if needs.isolation && !venue.is_isolated => {
+                let picture = picture.iter().map(|path| OsString::from_iter(["--output=".as_ref(), path.as_os_str()]));
                 return isolate::in_child(&[lesson.name.into()].into_iter().chain(picture).collect::<Vec<_>>());
             }
             Some(_) => {}
@@ -44,48 +45,48 @@ pub fn teach(lesson: &Lesson, arguments: &LabArgs) -> Result<Verdict> {
     }
 
     let (window, log) = (lesson.needs().is_some_and(|needs| needs.window), layer.map(|_| ValidationLog::collecting()));
-    let takes = match Stage::open(window, arguments.device.as_deref(), log, |stage| play(lesson, stage)) {
+    let takes = match Rig::open(venue, window, log, |rig| play(lesson, rig)) {
         Err(error) if error.is::<NoDisplay>() => {
-            return Ok(Verdict::cannot_show("it needs a window, and there is no display"));
+            return Ok(Report::cannot_show("it needs a window, and there is no display"));
         }
         other => other?,
     };
-    if let Some(path) = &arguments.output {
+    if let Some(path) = picture {
         output::write(path, &output::png(&side_by_side(&takes))?)?;
     }
     Ok(judge(lesson, &takes, layer.is_some()))
 }
 
-fn play(lesson: &Lesson, stage: &mut Stage) -> Result<[Take; 2]> {
+fn play(lesson: &Lesson, rig: &mut Rig) -> Result<[Take; 2]> {
     if lesson.needs_isolation() {
-        isolate::check_expendable(stage.renderer.gpu())?;
+        isolate::check_expendable(rig.renderer.gpu())?;
     }
     let (settings, reference) = match lesson.proof {
-        Proof::Layer { .. } => (stage::settings(stage::SIZE, 256), Vec::new()),
-        Proof::Measured { quantity, frames, .. } => {
-            let settings = stage::settings(quantity.size(), frames);
-            let reference = quantity.reference(&mut stage.renderer, &settings)?;
+        Proof::Layer { .. } => (rig::settings(rig::SIZE, 256), Vec::new()),
+        Proof::Measured { measurement, frames, .. } => {
+            let settings = rig::settings(measurement.size(), frames);
+            let reference = measurement.reference(&mut rig.renderer, &settings)?;
             (settings, reference)
         }
     };
     let mut take = |fault, shaders| {
-        stage.renderer.apply(&settings)?;
+        rig.renderer.apply(&settings)?;
         // SAFETY: invalid calls have been checked above to run on a software device, in a child process.
-        unsafe { stage.reset(fault, shaders) }?;
+        unsafe { rig.reset(fault, shaders) }?;
         let (measured, picture) = match lesson.proof {
-            Proof::Layer { .. } => (0.0, stage.frames(6).and_then(|()| stage.renderer.read_srgb())?),
-            Proof::Measured { quantity, .. } => quantity.measure(&mut stage.renderer, &settings, &reference)?,
+            Proof::Layer { .. } => (0.0, rig.frames(6).and_then(|()| rig.renderer.read_srgb())?),
+            Proof::Measured { measurement, .. } => measurement.measure(&mut rig.renderer, &settings, &reference)?,
         };
-        anyhow::Ok(Take { messages: stage.messages(), measured, picture })
+        anyhow::Ok(Take { messages: rig.messages(), measured, picture })
     };
     let [right, broken] = lesson.shaders();
     let takes = [take(Fault::None, right)?, take(lesson.fault.clone(), broken)?];
     // SAFETY: no fault.
-    unsafe { stage.reset(Fault::None, shaders::FRAME) }?;
+    unsafe { rig.reset(Fault::None, shaders::FRAME) }?;
     Ok(takes)
 }
 
-fn judge(lesson: &Lesson, [right, broken]: &[Take; 2], validated: bool) -> Verdict {
+fn judge(lesson: &Lesson, [right, broken]: &[Take; 2], validated: bool) -> Report {
     let quote = |message: &Message| format!("[{}] {}", message.id, message.text.trim());
     let (mut right_text, broken_text, right_holds, fault_showed) = match lesson.proof {
         Proof::Layer { ids, .. } => {
@@ -97,9 +98,10 @@ fn judge(lesson: &Lesson, [right, broken]: &[Take; 2], validated: bool) -> Verdi
                 objection.is_some(),
             )
         }
-        Proof::Measured { quantity, frames, limit } => {
-            let [right_text, broken_text] = [right, broken]
-                .map(|take| format!("{:.3}% {}, after {frames} frames", 100.0 * take.measured, quantity.description()));
+        Proof::Measured { measurement, frames, limit } => {
+            let [right_text, broken_text] = [right, broken].map(|take| {
+                format!("{:.3}% {}, after {frames} frames", 100.0 * take.measured, measurement.description())
+            });
             (right_text + "; ", broken_text, right.measured < limit, broken.measured > limit)
         }
     };
@@ -129,9 +131,9 @@ fn judge(lesson: &Lesson, [right, broken]: &[Take; 2], validated: bool) -> Verdi
     ];
     let rows =
         rows.map(|(label, text)| format!("{:9}{}\n", format!("{label}:"), text.trim().replace('\n', "\n         ")));
-    Verdict {
+    Report {
         text: format!("{}: {}\n\n{}\n{conclusion}\n", lesson.name, lesson.summary, rows.concat()),
-        code: u8::from(!(right_holds && fault_showed)),
+        exit_code: u8::from(!(right_holds && fault_showed)),
     }
 }
 

@@ -21,7 +21,7 @@ fn render_writes_both_formats_and_one_line_of_json() {
         folder.run("render --size 33x17 --frames 3 --spp 2 --seed 4 -o a.png --validate").exits_clean().out.is_empty()
     );
     for (level, linear) in folder.png("a.png").iter().zip(rgb(&folder.exr("a.EXR"))) {
-        assert!((f64::from(meanlight::colour::from_srgb(f32::from(*level) / 255.0)) - linear).abs() < 0.005);
+        assert!((f64::from(meanlight::internals::from_srgb(f32::from(*level) / 255.0)) - linear).abs() < 0.005);
     }
 }
 

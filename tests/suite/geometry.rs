@@ -179,13 +179,13 @@ fn a_lens_blurs_all_but_the_plane_in_focus_and_a_pick_finds_that_plane() {
     let gpu = gpu();
     let mut settings = settings(scene(squares([lamp(1.0)]), Environment::constant(0.0)), [16, 16], 64);
     settings.integral.camera = meanlight::scene::Camera::looking_at(DVec3::Z * 2.0, DVec3::Z, 90.0);
-    let mut pinhole = finished(&gpu, &settings);
+    let mut pinhole = meanlight::internals::Session::new(finished(&gpu, &settings)).unwrap();
     let depth = pinhole.pick(glam::dvec2(10.5, 5.5)).unwrap().unwrap().depth;
     assert_close(depth, 2.0, 1e-4);
     assert!(pinhole.pick(glam::dvec2(0.5, 0.5)).unwrap().is_none());
     let [sharp, blurred] = [Some(depth), None].map(|focus| {
         (settings.integral.camera.aperture, settings.integral.camera.focus) = (0.4, focus);
-        largest_difference(&render(&gpu, &settings), &pinhole.read_mean().unwrap())
+        largest_difference(&render(&gpu, &settings), &pinhole.read(meanlight::Renderer::read_mean).unwrap())
     });
     assert!(sharp < 0.02 && blurred > 0.3, "{sharp} {blurred}");
 }

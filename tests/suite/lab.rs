@@ -3,7 +3,7 @@
 use crate::support::desktop::Desktop;
 use crate::support::program::{Folder, run};
 use meanlight::gpu::Instance;
-use meanlight::lab::LESSONS;
+use meanlight::internals::LESSONS;
 use std::path::Path;
 
 fn repository(path: &str) -> String {

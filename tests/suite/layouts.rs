@@ -1,8 +1,8 @@
 //! Rust's structs against the offsets in the compiled SPIR-V.
 
+use meanlight::internals::*;
 use meanlight::scene::packed::*;
 use meanlight::scene::{Sphere, Spheres};
-use meanlight::shaders::*;
 use std::collections::HashMap;
 use std::mem::offset_of;
 
@@ -48,8 +48,9 @@ fn structs_match_the_shaders() {
     assert_layout!(FRAME.trace_spheres, Spheres: large small floor_albedo sky_strength);
     assert_layout!(FRAME.trace_spheres, Sphere: centre radius albedo);
     assert_layout!(FRAME.resolve, ResolveConstants: size samples exposure dark);
-    assert_layout!(MEASURE, MeasureConstants: size centre samples task);
-    assert_layout!(MEASURE, Measurements: brightness_sums noise_sums magnified);
+    assert_layout!(MEASURE_NOISE, NoiseConstants: size samples brightness_is_known);
+    assert_layout!(MEASURE_NOISE, NoiseSums: brightness_sums noise_sums);
+    assert_layout!(MAGNIFY, MagnifyConstants: size centre);
     for stage in PANEL {
         assert_layout!(stage, PanelConstants: atlas atlas_size screen_size target_encodes_srgb);
     }
@@ -89,7 +90,7 @@ fn a_models_structs_match_the_shaders() {
 
 #[test]
 fn the_group_size_matches_the_shaders() {
-    for spirv in [FRAME.trace_spheres, FRAME.resolve, MEASURE] {
+    for spirv in [FRAME.trace_spheres, FRAME.trace_model, FRAME.resolve, MEASURE_NOISE, MAGNIFY] {
         let words: Vec<u32> = bytemuck::pod_collect_to_vec(spirv);
         let local_size =
             instructions(&words).find(|instruction| instruction[0] as u16 == 16 && instruction[2] == 17).unwrap();

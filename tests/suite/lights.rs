@@ -243,7 +243,9 @@ fn physical_lights_get_a_readable_exposure_and_ordinary_ones_keep_theirs() {
         let mut renderer =
             Renderer::new(&gpu, face_on(settings(scene(description, Environment::constant(0.0)), [9, 9], 2), 0.5, 2.0))
                 .unwrap();
-        renderer.expose_readably().unwrap();
+        let mut exposed = renderer.settings().clone();
+        exposed.look.exposure = meanlight::render::readable_exposure(&mut renderer).unwrap();
+        renderer.apply(&exposed).unwrap();
         renderer.finish().unwrap();
         assert_eq!(renderer.settings().look.exposure != 0.0, adjusted);
         assert!((100..230).contains(&renderer.read_srgb().unwrap().values[40][0]));

@@ -17,6 +17,7 @@ mod mean;
 mod noise;
 mod random;
 mod resume;
+mod session;
 mod settings;
 mod soak;
 mod textures;

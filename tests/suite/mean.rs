@@ -1,7 +1,7 @@
 //! The running mean, and the spheres that it is first tried on.
 
 use crate::support::*;
-use meanlight::renderer::{Pixels, Progress};
+use meanlight::render::Pixels;
 use meanlight::settings::Sampler;
 use meanlight::{Renderer, limits};
 
@@ -68,7 +68,7 @@ fn tiles_change_no_bit() {
 fn images_full_of_nan_are_not_read_after_a_restart() {
     let (gpu, settings) = (gpu(), spheres([20, 12], 2, 1));
     let mut renderer = Renderer::new(&gpu, settings.clone()).unwrap();
-    renderer.resume(&Pixels { size: [20, 12], values: vec![[f32::NAN; 4]; 240] }, Progress::at(1, 1), 0).unwrap();
+    renderer.resume(&Pixels { size: [20, 12], values: vec![[f32::NAN; 4]; 240] }, 1, 0).unwrap();
     // One frame carries the NaN into the other image too.
     renderer.finish().unwrap();
     assert!(rgb(&renderer.read_mean().unwrap()).iter().all(|value| value.is_nan()));
@@ -89,6 +89,26 @@ fn a_sample_that_is_not_finite_adds_zero_keeps_its_vote_and_is_counted() {
         assert_close(pixel[1].into(), share, 1e-6);
     }
     assert_eq!(renderer.rejected_samples().unwrap(), 3);
+
+    renderer.restart();
+    assert_eq!(renderer.rejected_samples().unwrap(), 0);
+    renderer.finish().unwrap();
+    assert_eq!(renderer.rejected_samples().unwrap(), 3, "the count must restart with the mean");
+}
+
+#[test]
+fn renderers_on_several_threads_share_one_device() {
+    let (gpu, settings) = (gpu(), spheres([24, 16], 40, 1));
+    let render_in_scraps = || {
+        let mut renderer = Renderer::new(&gpu, settings.clone()).unwrap();
+        renderer.fix_submit_size(128);
+        renderer.finish().unwrap();
+        renderer.read_mean().unwrap()
+    };
+    // The layer reports two threads in one queue.
+    let pictures =
+        std::thread::scope(|scope| [(); 3].map(|()| scope.spawn(render_in_scraps)).map(|one| one.join().unwrap()));
+    assert!(pictures.iter().all(|picture| *picture == render(&gpu, &settings)));
 }
 
 #[test]

@@ -49,7 +49,7 @@ fn the_stopping_frame_repeats_whatever_the_submits_and_the_brightness() {
         let mut renderer = meanlight::Renderer::new(&gpu, settings).unwrap();
         renderer.fix_submit_size(paths);
         renderer.finish().unwrap();
-        let [.., before, last] = renderer.readings()[..] else { panic!() };
+        let [.., before, last] = renderer.noise_readings()[..] else { panic!() };
         assert!(
             last.noise.unwrap() <= 0.015 && before.noise.unwrap() > 0.015 && last.samples * 4 <= before.samples * 5
         );

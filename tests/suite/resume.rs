@@ -6,11 +6,10 @@ use crate::support::gltf::{Gltf, encoded, fixture, png};
 use crate::support::program::{BINARY, Folder, Ran, eventually, run};
 use crate::support::*;
 use exr::prelude::{AttributeValue, Text, WritableImage};
-use meanlight::{Renderer, headless, resume};
+use meanlight::internals::resume;
 use proptest::prelude::*;
 use proptest::sample::Index;
 use std::path::Path;
-use std::time::Duration;
 
 #[test]
 fn a_resumed_render_equals_an_unbroken_one_bit_for_bit() {
@@ -211,20 +210,15 @@ fn a_signal_saves_the_mean_so_far_and_a_second_quits_at_once() {
 
 #[test]
 fn checkpoints_can_be_resumed_overwrite_nothing_and_go_at_the_end() {
-    let (gpu, settings) = (gpu(), spheres([16, 16], 5, 1));
     for (output, checkpoint) in [("a.png", "a.checkpoint-2.exr"), ("a.exr", "a.exr")] {
-        let (folder, seen) = (Folder::new(), std::cell::RefCell::new(Vec::new()));
+        let folder = Folder::new();
         folder.write("a.checkpoint.exr", "precious");
-        let mut renderer = Renderer::new(&gpu, settings.clone()).unwrap();
-        renderer.fix_submit_size(256);
-        let watch = || {
-            seen.borrow_mut()
-                .extend(resume::read(&folder.path(checkpoint), &settings).map(|saved| saved.progress.samples));
-            false
-        };
-        headless::render(&mut renderer, &folder.path(output), None, Duration::ZERO, &watch).unwrap();
-        assert_eq!(seen.borrow()[..4], [1, 2, 3, 4]);
-        assert_eq!(folder.names(), ["a.checkpoint.exr", output]);
+        let render = format!("render --size 16x16 --checkpoint-seconds 0 -o {output}");
+        let killed = Running::start(&mut folder.command(&format!("{render} --frames 5000000")));
+        eventually("a checkpoint", || folder.path(checkpoint).exists().then_some(()));
+        drop(killed);
+        let saved = resume::read(&folder.path(checkpoint), &spheres([16, 16], 5_000_000, 1)).unwrap();
+        folder.run(&format!("{render} --frames {} --resume {checkpoint}", saved.progress.frames + 1)).exits(0);
         assert_eq!(std::fs::read(folder.path("a.checkpoint.exr")).unwrap(), b"precious");
     }
 }

@@ -1,11 +1,10 @@
-//! What restarts the mean and what keeps it; the views; past frames; the copied command.
+//! What restarts the mean and what keeps it; the views; passes; the copied command.
 
+use crate::support::program::Folder;
 use crate::support::*;
-use clap::Parser;
-use meanlight::cli::{Cli, Command};
+use meanlight::internals::command;
 use meanlight::scene::Camera;
 use meanlight::settings::*;
-use meanlight::{Renderer, command};
 
 type Change = (&'static str, bool, fn(&mut Settings));
 
@@ -32,6 +31,7 @@ const CHANGES: &[Change] = &[
     ("view", false, |s| s.look.view = View::Normals),
     ("samples a frame", false, |s| s.schedule.spp = Spp::Fixed(2)),
     ("frames", false, |s| s.schedule.frames = 9),
+    ("passes", false, |s| s.passes = [Pass::Albedo].into()),
     ("noise level", false, |s| s.schedule.until_noise = Some(1e-4)),
 ];
 
@@ -43,6 +43,7 @@ fn each_setting_restarts_or_keeps_the_mean() {
         integral: Integral { scene: _, camera, size: _, depth: _, seed: _, sampler: _ },
         look: Look { exposure: _, tonemap: _, view: _ },
         schedule: Schedule { spp: _, frames: _, until_noise: _ },
+        passes: _,
     } = start;
     let Camera { eye: _, target: _, up: _, fov: _, orthographic: _, aperture: _, focus: _ } = camera;
 
@@ -63,20 +64,20 @@ fn each_setting_restarts_or_keeps_the_mean() {
 
 #[test]
 fn the_copied_command_gives_every_setting_back() {
+    let (gpu, folder) = (gpu(), Folder::new());
     for (name, _, change) in CHANGES {
         let mut settings = spheres([40, 24], 6, 3);
+        // Without a lens, the focus would not show.
+        settings.integral.camera.aperture = 0.02;
         change(&mut settings);
-        let output = "-it's a $(name) `here`.png";
-        let line = command::render_command(&settings, meanlight::renderer::Progress::at(18, 3), output).unwrap();
-        let Some(Command::Render(parsed)) = Cli::parse_from(shlex::split(&line).unwrap()).command else {
-            panic!("{line}")
-        };
-        let again = parsed.picture.settings().unwrap();
-        assert!(again.integral == settings.integral && again.look == settings.look, "{name}: {line}");
-        assert_eq!(
-            (again.schedule.frames, again.schedule.spp, parsed.output.to_str().unwrap()),
-            (6, Spp::Fixed(3), output)
-        );
+        let mut renderer = finished(&gpu, &settings);
+        for output in ["-it's a $(name) `here`.png", "a.exr"] {
+            let line = command::render_command(&settings, renderer.progress(), output).unwrap();
+            folder.run(line.strip_prefix("meanlight ").unwrap()).exits(0);
+        }
+        let shown = renderer.read_srgb().unwrap().values.into_iter().flat_map(|[r, g, b, _]| [r, g, b]);
+        assert!(shown.eq(folder.png("-it's a $(name) `here`.png").into_raw()), "{name}");
+        assert!(rgb(&folder.exr("a.exr")) == rgb(&renderer.read_linear().unwrap()), "{name}");
     }
     assert_eq!(command::render_command(&spheres([4, 4], 1, 1), Default::default(), "a\x1b[2J.png"), None);
 }
@@ -128,71 +129,14 @@ fn exposure_and_tone_map_reach_pngs_and_never_linear_values() {
 }
 
 #[test]
-fn past_frames_equal_shorter_renders_and_the_mean_is_untouched() {
-    let gpu = gpu();
-    let mut renderer = Renderer::new(&gpu, spheres([48, 27], 120, 2)).unwrap();
-    renderer.make_interactive().unwrap();
-    // A device this slow makes past frames worth caching.
-    renderer.fix_submit_size(20_000);
-    renderer.finish().unwrap();
-    let (present, stops) = (renderer.read_mean().unwrap(), renderer.past_frames().to_vec());
-    assert!(
-        stops.iter().map(|stop| stop.frames).take(48).eq(1..=48)
-            && stops.len() < 65
-            && renderer.past_frames_bytes() > 0
-    );
-    for stop in [30, 2, 0, 55, 31, 54] {
-        renderer.show_past(Some(stop));
-        assert!(
-            largest_difference(
-                &renderer.read_linear().unwrap(),
-                &render(&gpu, &spheres([48, 27], stops[stop].frames, 2))
-            ) < 2e-6
-        );
+fn several_passes_accumulate_beside_the_mean_and_leave_it_alone() {
+    let (gpu, plain) = (gpu(), spheres([32, 18], 70, 1));
+    let settings = Settings { passes: [Pass::Normals, Pass::Albedo].into(), ..plain.clone() };
+    let mut renderer = finished(&gpu, &settings);
+    assert!(renderer.read_mean().unwrap() == render(&gpu, &plain));
+    for (pass, view) in [(Pass::Normals, View::Normals), (Pass::Albedo, View::Albedo)] {
+        let viewed = Settings { look: Look { view, ..plain.look }, ..plain.clone() };
+        assert!(renderer.read_pass(pass).unwrap() == render(&gpu, &viewed), "{pass}");
     }
-    renderer.show_past(None);
-    assert!(renderer.read_linear().unwrap() == present);
-}
-
-#[test]
-fn the_cache_of_past_frames_keeps_to_its_size() {
-    let (gpu, mut settings) = (gpu(), spheres([2400, 1600], 10, 1));
-    settings.integral.depth = 1;
-    let mut renderer = Renderer::new(&gpu, settings).unwrap();
-    renderer.make_interactive().unwrap();
-    renderer.fix_submit_size(1 << 21);
-    renderer.finish().unwrap();
-    assert!((400_000_000..=512_000_000).contains(&renderer.past_frames_bytes()));
-}
-
-#[test]
-fn a_slow_device_drafts_while_moving_and_restores_the_size_at_rest() {
-    let (gpu, settings) = (gpu(), spheres([96, 64], 2, 1));
-    let mut renderer = Renderer::new(&gpu, settings.clone()).unwrap();
-    renderer.fix_submit_size(500);
-    renderer.set_moving(true);
-    renderer.advance().unwrap();
-    assert!(renderer.is_draft() && renderer.progress().samples == 1 && !renderer.is_finished());
-    renderer.set_moving(false);
-    renderer.finish().unwrap();
-    assert!(renderer.read_mean().unwrap() == render(&gpu, &settings));
-}
-
-#[test]
-fn auto_fills_the_budget_and_the_magnifier_reads_the_mean() {
-    let (gpu, mut settings) = (gpu(), spheres([40, 32], 3, 1));
-    settings.schedule.spp = Spp::Auto;
-    let mut renderer = Renderer::new(&gpu, settings).unwrap();
-    renderer.fix_submit_size(40 * 32 * 20);
-    renderer.finish().unwrap();
-    assert_eq!(renderer.progress().samples, 60);
-
-    renderer.magnify([3, 20]).unwrap();
-    renderer.finish().unwrap();
-    let (picture, magnified) = (renderer.read_mean().unwrap(), renderer.magnify([3, 20]).unwrap().unwrap().pixels);
-    assert_eq!(
-        (magnified[7][7].x, magnified[8][9].x),
-        (picture.values[20 * 40 + 3][0], picture.values[21 * 40 + 5][0])
-    );
-    assert_eq!(magnified[7][3].x, 0.0);
+    assert!(finished(&gpu, &plain).read_pass(Pass::Albedo).is_err());
 }

@@ -78,7 +78,7 @@ fn hundreds_of_textures_of_mixed_sizes_work() {
         file.push("nodes", json!({"mesh": index, "translation": place, "scale": [0.0625, 0.0625, 0.0625]}));
     }
     let expected: Vec<_> =
-        (0..=255u8).map(|level| RED * meanlight::colour::from_srgb(f32::from(level) / 255.0)).collect();
+        (0..=255u8).map(|level| RED * meanlight::internals::from_srgb(f32::from(level) / 255.0)).collect();
     assert_near(&seen(&gpu(), &file, 16, View::Albedo), &expected);
 }
 

@@ -5,7 +5,7 @@ pub mod probe;
 pub mod program;
 
 use meanlight::gpu::{Gpu, Instance, ValidationLog};
-use meanlight::renderer::Pixels;
+use meanlight::render::Pixels;
 use meanlight::settings::Spp;
 use meanlight::{Renderer, Scene, Settings};
 use std::ops::Deref;
@@ -18,9 +18,10 @@ pub struct CheckedGpu {
 }
 
 pub fn gpu() -> CheckedGpu {
-    // The first validating instance may set an environment variable, so no other may be under way.
     static FIRST: Once = Once::new();
-    FIRST.call_once(|| drop(Instance::new(Some(ValidationLog::collecting())).unwrap()));
+    // SAFETY: Rust's own uses of the environment take a lock, and the C code that tests run is Vulkan's,
+    // which waits here.
+    FIRST.call_once(|| unsafe { Instance::prepare_older_layers() }.unwrap());
     let log = ValidationLog::collecting();
     CheckedGpu { gpu: Some(Gpu::headless(&Instance::new(Some(log.clone())).unwrap(), None).unwrap()), log }
 }

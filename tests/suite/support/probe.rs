@@ -1,7 +1,7 @@
 //! Runs a test's own GLSL, which can include the product's, in place of the trace shader.
 
 use meanlight::gpu::Gpu;
-use meanlight::shaders::{FRAME, FrameShaders};
+use meanlight::internals::{FRAME, FrameShaders};
 use meanlight::{Renderer, Settings};
 use std::sync::Arc;
 
@@ -37,7 +37,7 @@ pub fn patched(gpu: &Arc<Gpu>, settings: &Settings, edits: &[[&str; 3]]) -> Rend
     let shaders = FrameShaders { trace_spheres: spirv, trace_model: spirv, ..FRAME };
     let mut renderer = Renderer::new(gpu, settings.clone()).unwrap();
     // SAFETY: the patched shader keeps the bindings and constants of the real one.
-    unsafe { renderer.interpose(gpu.vk.clone(), shaders) }.unwrap();
+    unsafe { renderer.replace_shaders(shaders) }.unwrap();
     renderer.finish().unwrap();
     renderer
 }

@@ -1,6 +1,6 @@
 //! Runs the real binary in a folder of its own.
 
-use meanlight::renderer::Pixels;
+use meanlight::render::Pixels;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};

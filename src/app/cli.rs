@@ -1,0 +1,263 @@
+//! The command line: its commands and flags.
+
+use super::values::{finite, lesson, point, positive, size, spp, strength};
+use crate::gpu::{Gpu, Instance, ValidationLog};
+use crate::lab::Lesson;
+use crate::limits;
+use crate::settings::{Sampler, Spp, Tonemap, View};
+use anyhow::Result;
+use clap::{Args, Parser, Subcommand, ValueHint};
+use glam::DVec3;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+const EXAMPLES: &str = "\
+Examples:
+  meanlight                                   watch noise melt into an image
+  meanlight --validate                        the same, checked by the validation layer
+  meanlight model.glb --env studio.hdr        your own model, in your own light
+  meanlight render cornell -o box.png         no window
+  meanlight lab no-barrier-after-trace        break a rule, and see the layer catch it
+  meanlight explain                           two frames, call by call
+
+Exit codes: 0 done, 1 failure, 2 usage, 3 validation messages, 4 a lesson that cannot be shown here";
+
+pub const DEFAULT_SIZE: [u32; 2] = [1280, 720];
+
+/// Marks an error as a mistake in the command line, which exits with 2.
+#[derive(Debug)]
+pub struct Usage;
+
+impl std::fmt::Display for Usage {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str("invalid arguments")
+    }
+}
+
+/// A progressive path tracer on raw Vulkan. With no command, it opens a window.
+#[derive(Parser)]
+#[command(name = "meanlight", version, after_help = EXAMPLES, args_conflicts_with_subcommands = true)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub window: WindowArgs,
+}
+
+impl Cli {
+    pub fn may_validate(&self) -> bool {
+        match &self.command {
+            None => self.window.device.validate || self.window.fault.is_some(),
+            Some(Command::Render(arguments)) => arguments.device.validate,
+            Some(Command::Bench(arguments)) => arguments.device.validate,
+            Some(Command::Lab(arguments)) => arguments.lesson.is_some() || arguments.audit,
+            Some(Command::Explain(_) | Command::Info { .. } | Command::Devices | Command::Completions { .. }) => false,
+        }
+    }
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Render to a file, with no window or display
+    Render(Box<RenderArgs>),
+    /// Say what a model holds and how much of it is supported; needs no GPU
+    Info {
+        /// A .gltf or .glb file, or a built-in scene
+        #[arg(value_hint = ValueHint::FilePath)]
+        file: PathBuf,
+        /// Let the model read files in this folder too, besides its own
+        #[arg(long, value_name = "FOLDER", value_hint = ValueHint::DirPath)]
+        allow_dir: Vec<PathBuf>,
+    },
+    /// List the lessons, or run one: the real frame, right and then broken
+    Lab(LabArgs),
+    /// Print two frames' barriers, dispatches, swaps and blits as they were recorded
+    Explain(ExplainArgs),
+    /// Measure this device: paths a second, noise and efficiency
+    Bench(Box<BenchArgs>),
+    /// List the Vulkan devices
+    Devices,
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+pub struct WindowArgs {
+    /// Close the window at the frame limit
+    #[arg(long)]
+    pub exit: bool,
+    /// Start with the panel hidden (Tab shows it)
+    #[arg(long)]
+    pub no_panel: bool,
+    /// Break the frame as this lesson does; implies --validate
+    #[arg(long = "break", value_name = "LESSON", value_parser = lesson(), hide_possible_values = true)]
+    pub fault: Option<&'static Lesson>,
+    #[command(flatten)]
+    pub picture: PictureArgs,
+    #[command(flatten)]
+    pub device: DeviceArgs,
+}
+
+#[derive(Args)]
+pub struct RenderArgs {
+    /// Where to write: .png (sRGB) or .exr (linear floats)
+    #[arg(short, long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    pub output: PathBuf,
+    /// Print the run's figures as one line of JSON
+    #[arg(long)]
+    pub json: bool,
+    /// Go on from an EXR of the same picture, to --frames in all
+    #[arg(long, value_name = "FILE.exr", value_hint = ValueHint::FilePath)]
+    pub resume: Option<PathBuf>,
+    /// The time between checkpoints, for tests
+    #[arg(long, hide = true, default_value_t = 60)]
+    pub checkpoint_seconds: u64,
+    #[command(flatten)]
+    pub picture: PictureArgs,
+    #[command(flatten)]
+    pub device: DeviceArgs,
+}
+
+#[derive(Args)]
+#[command(
+    mut_arg("size", |size| size.help("Width and height in pixels [default: 1920x1080, or 320x180 on a software device]")),
+    mut_arg("frames", |frames| frames.help("Frames in each run [default: 16]")),
+    mut_arg("spp", |spp| spp.value_name("N").help("Samples a pixel in each frame [default: 4]"))
+)]
+pub struct BenchArgs {
+    /// Print the figures as one line of JSON
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub picture: PictureArgs,
+    #[command(flatten)]
+    pub device: DeviceArgs,
+}
+
+#[derive(Args)]
+pub struct LabArgs {
+    /// The lesson to run; with none, they are listed
+    #[arg(value_parser = lesson(), hide_possible_values = true)]
+    pub lesson: Option<&'static Lesson>,
+    /// Save the right and the broken picture side by side
+    #[arg(short, long, value_name = "FILE.png", requires = "lesson", value_hint = ValueHint::FilePath)]
+    pub output: Option<PathBuf>,
+    /// Drop every barrier of a windowed frame in turn, and report what the layer says
+    #[arg(long, conflicts_with = "lesson")]
+    pub audit: bool,
+    /// The device, by its index or part of its name
+    #[arg(long, value_name = "INDEX|NAME")]
+    pub device: Option<String>,
+    /// This is the child process, in which invalid calls may be made
+    #[arg(long, hide = true)]
+    pub isolated: bool,
+}
+
+#[derive(Args)]
+pub struct ExplainArgs {
+    /// Also draw the frames as a timeline
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    pub svg: Option<PathBuf>,
+    /// Mark what this lesson changes
+    #[arg(long = "break", value_name = "LESSON", value_parser = lesson(), hide_possible_values = true)]
+    pub fault: Option<&'static Lesson>,
+    /// The device, by its index or part of its name
+    #[arg(long, value_name = "INDEX|NAME")]
+    pub device: Option<String>,
+}
+
+#[derive(Args, Clone, Default)]
+#[command(next_help_heading = "Device")]
+pub struct DeviceArgs {
+    /// The device, by its index or part of its name [default: the fastest kind]
+    #[arg(long, value_name = "INDEX|NAME")]
+    pub device: Option<String>,
+    /// Check every call with the validation layer, synchronization included
+    #[arg(long)]
+    pub validate: bool,
+}
+
+#[derive(Args, Clone, Default)]
+#[command(next_help_heading = "Picture", allow_negative_numbers = true)]
+pub struct PictureArgs {
+    /// A .gltf or .glb file, or spheres, cornell or materials [default: spheres]
+    #[arg(value_hint = ValueHint::FilePath, help_heading = "Arguments")]
+    pub scene: Option<PathBuf>,
+    /// Width and height in pixels [default: 1280x720]
+    #[arg(long, value_name = "WxH", value_parser = size)]
+    pub size: Option<[u32; 2]>,
+    /// Frames to trace [default: 256 for render, the sample limit in the window]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(limits::SAMPLES)))]
+    pub frames: Option<u32>,
+    /// Samples a pixel in each frame [default: 1 for render, auto in the window]
+    #[arg(long, value_name = "N|auto", value_parser = spp)]
+    pub spp: Option<Spp>,
+    /// Stop early once the relative RMS error is this low, such as 0.01
+    #[arg(long, value_name = "X", value_parser = positive)]
+    pub until_noise: Option<f32>,
+    /// Segments in a path, the camera's included [default: 3 for spheres, else 8]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(limits::DEPTH)))]
+    pub depth: Option<u32>,
+    /// Another seed gives other, independent noise
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u32,
+    /// Where the random numbers come from [default: sobol]
+    #[arg(long, ignore_case = true)]
+    pub sampler: Option<Sampler>,
+    /// Brighten by this many stops; not in EXR files [default: 0, or what makes a model's lights readable]
+    #[arg(long, value_name = "EV", value_parser = finite::<f32>)]
+    pub exposure: Option<f32>,
+    /// How bright light is fitted to the screen; not in EXR files [default: none for spheres, else neutral]
+    #[arg(long, ignore_case = true)]
+    pub tonemap: Option<Tonemap>,
+    /// What to show [default: mean]
+    #[arg(long, ignore_case = true)]
+    pub view: Option<View>,
+
+    /// One of the file's cameras [default: the first]
+    #[arg(long, value_name = "NAME|INDEX", help_heading = "Camera")]
+    pub camera: Option<String>,
+    /// Where the camera is
+    #[arg(long, value_name = "X,Y,Z", value_parser = point, allow_hyphen_values = true, help_heading = "Camera")]
+    pub eye: Option<DVec3>,
+    /// What it looks at
+    #[arg(long, value_name = "X,Y,Z", value_parser = point, allow_hyphen_values = true, help_heading = "Camera")]
+    pub target: Option<DVec3>,
+    /// Which way is up [default: 0,1,0]
+    #[arg(long, value_name = "X,Y,Z", value_parser = point, allow_hyphen_values = true, help_heading = "Camera")]
+    pub up: Option<DVec3>,
+    /// The vertical field of view
+    #[arg(long, value_name = "DEGREES", value_parser = finite::<f64>, help_heading = "Camera")]
+    pub fov: Option<f64>,
+    /// Use parallel rays that cover this height
+    #[arg(long, value_name = "HEIGHT", value_parser = finite::<f64>, conflicts_with = "fov", help_heading = "Camera")]
+    pub ortho: Option<f64>,
+    /// The lens's radius in scene units, for depth of field [default: 0]
+    #[arg(long, value_name = "RADIUS", value_parser = finite::<f64>, help_heading = "Camera")]
+    pub aperture: Option<f64>,
+    /// The distance that is in focus [default: the target's]
+    #[arg(long, value_name = "DISTANCE", value_parser = finite::<f64>, help_heading = "Camera")]
+    pub focus: Option<f64>,
+
+    /// An equirectangular .hdr or .exr, a constant radiance, or sky [default: sky, or 0 if the model is lit]
+    #[arg(long, value_name = "FILE|NUMBER|sky", value_hint = ValueHint::FilePath, help_heading = "Scene")]
+    pub env: Option<PathBuf>,
+    /// Turn the environment about +Y [default: 0]
+    #[arg(long, value_name = "DEGREES", value_parser = finite::<f32>, help_heading = "Scene")]
+    pub env_rotation: Option<f32>,
+    /// A factor on the sky or environment [default: 1]
+    #[arg(long, value_name = "X", value_parser = strength, help_heading = "Scene")]
+    pub env_strength: Option<f32>,
+    /// Edit the scene, such as large.radius=0.4 or material2.roughness=0.1
+    #[arg(long, value_name = "PART.NAME=VALUE", help_heading = "Scene")]
+    pub set: Vec<String>,
+    /// Let the model read files in this folder too, besides its own
+    #[arg(long, value_name = "FOLDER", value_hint = ValueHint::DirPath, help_heading = "Scene")]
+    pub allow_dir: Vec<PathBuf>,
+}
+
+impl DeviceArgs {
+    pub fn open_headless(&self, log: &Arc<ValidationLog>) -> Result<Arc<Gpu>> {
+        Gpu::headless(&Instance::new(self.validate.then(|| log.clone()))?, self.device.as_deref())
+    }
+}

@@ -1,0 +1,168 @@
+//! Carries out what the user has changed or asked for.
+
+use super::controls::{Action, Tab};
+use super::loader::{Loaded, Loading};
+use super::open_window::{SETTLE, Viewer};
+use crate::files::output::{self, Format};
+use crate::files::resume;
+use crate::lab::Lesson;
+use crate::render::readable_exposure;
+use crate::scene::Scene;
+use crate::settings::{Integral, Sampler, Settings};
+use anyhow::{Result, bail};
+use glam::DVec2;
+use std::time::Instant;
+
+impl Viewer {
+    /// `settings` are as the panel and the mouse have left them.
+    pub(super) fn follow_controls(&mut self, settings: &Settings) -> Result<()> {
+        self.tolerating(|viewer| viewer.apply(settings))?;
+        if let Some(loaded) = self.controls.loading.as_mut().and_then(Loading::poll) {
+            self.controls.loading = None;
+            self.tolerating(|viewer| viewer.adopt(loaded?))?;
+            self.repaint_at = Some(Instant::now());
+        }
+        for action in std::mem::take(&mut self.controls.actions) {
+            self.tolerating(|viewer| viewer.act(action))?;
+            self.repaint_at = Some(Instant::now());
+        }
+        match self.controls.pointer {
+            Some(position) if self.controls.magnifier => self.session.magnify(position.floor().as_ivec2().into()),
+            _ => Ok(()),
+        }
+    }
+
+    /// If the device cannot take this size, the old picture stays, stretched over the window.
+    pub(super) fn resize(&mut self, size: [u32; 2]) -> Result<()> {
+        self.tolerating(|viewer| viewer.change(|settings| settings.integral.size = size))?;
+        self.lab.images_replaced();
+        Ok(())
+    }
+
+    pub(super) fn follow_motion(&mut self) -> Result<()> {
+        // A draft that is slow to come is still worth waiting for.
+        if !self.session.is_draft() || self.session.renderer().progress().samples > 0 {
+            self.moving_until.take_if(|until| *until <= Instant::now());
+        }
+        self.session.set_moving(self.moving_until.is_some() && self.lab.allows_drafts())
+    }
+
+    /// Shows an error in the window, which goes on as it was. Only a lost device ends it.
+    fn tolerating(&mut self, attempt: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        use ash::vk::Result as Code;
+        let Err(error) = attempt(self) else { return Ok(()) };
+        if matches!(error.downcast_ref(), Some(&(Code::ERROR_DEVICE_LOST | Code::TIMEOUT))) {
+            return Err(error);
+        }
+        self.controls.complain(format!("{error:#}"));
+        self.repaint_at = Some(Instant::now());
+        Ok(())
+    }
+
+    fn apply(&mut self, settings: &Settings) -> Result<()> {
+        if self.session.apply(settings)? {
+            self.moving_until = Some(Instant::now() + SETTLE);
+        }
+        Ok(())
+    }
+
+    fn change(&mut self, change: impl FnOnce(&mut Settings)) -> Result<()> {
+        let mut settings = self.session.settings().clone();
+        change(&mut settings);
+        self.apply(&settings)
+    }
+
+    pub(super) fn act(&mut self, action: Action) -> Result<()> {
+        match action {
+            Action::TogglePause => {
+                self.session.show_past(None)?;
+                self.session.set_paused(!self.session.is_paused());
+            }
+            Action::Step => {
+                self.session.show_past(None)?;
+                self.session.step();
+            }
+            Action::Restart => self.session.restart()?,
+            Action::ShowPast(index) => self.session.show_past(index)?,
+            // A past frame may take a while to trace again, and the window must not freeze for it.
+            Action::Save(_) if self.session.past_shown().is_some() && self.session.renderer().passes_are_behind() => {
+                self.controls.actions.push(action)
+            }
+            Action::Save(format) => self.save(format)?,
+            Action::Open(request) => {
+                let loading = Loading::start(request, self.allowed_folders.clone(), self.environment.clone());
+                self.controls.loading = Some(loading);
+            }
+            Action::Lesson(lesson) => self.switch_lesson(lesson)?,
+            Action::Pick(position) => self.pick(position)?,
+        }
+        Ok(())
+    }
+
+    /// Shows what has been loaded. If the device cannot take it, the old scene stays.
+    fn adopt(&mut self, loaded: Loaded) -> Result<()> {
+        let environment = match loaded {
+            Loaded::Scene(scene) => return self.adopt_scene(scene),
+            Loaded::Environment(environment) => environment,
+        };
+        let mut settings = self.session.settings().clone();
+        let Scene::Model(scene) = &mut settings.integral.scene else {
+            bail!("spheres has its own sky. Open a model first, or cornell or materials")
+        };
+        scene.environment = environment.clone();
+        self.apply(&settings)?;
+        (self.environment, self.controls.notice) = (Some(environment), None);
+        Ok(())
+    }
+
+    fn adopt_scene(&mut self, scene: Scene) -> Result<()> {
+        let Integral { size, seed, sampler, .. } = self.session.settings().integral;
+        let Settings { integral, look, .. } = Settings::new(scene.clone(), size);
+        self.change(|settings| (settings.integral, settings.look) = (Integral { seed, sampler, ..integral }, look))?;
+        match scene.warnings().split_first() {
+            Some((first, [])) => self.controls.complain(first.clone()),
+            Some((first, rest)) => {
+                self.controls.complain(format!("{first} (and {} more: see meanlight info)", rest.len()))
+            }
+            None => self.controls.tell(format!("Opened {}", scene.provenance())),
+        }
+        let exposure = self.session.read(readable_exposure)?;
+        self.change(|settings| settings.look.exposure = exposure)
+    }
+
+    /// With the Camera tab open a click focuses. Otherwise it shows the surface's parameters.
+    fn pick(&mut self, position: DVec2) -> Result<()> {
+        let Some(pick) = self.session.pick(position)? else { return Ok(()) };
+        if self.controls.tab != Tab::Camera {
+            (self.controls.part, self.controls.tab) = (pick.part, Tab::Scene);
+        } else if self.session.settings().integral.camera.aperture > 0.0 {
+            // A pinhole has nothing to focus, and the restart would throw its picture away for nothing.
+            self.change(|settings| settings.integral.camera.focus = Some(pick.depth))?;
+        }
+        Ok(())
+    }
+
+    /// The lessons on the mean and on random numbers speak of the plain sampler, so they borrow that setting.
+    fn switch_lesson(&mut self, lesson: Option<&'static Lesson>) -> Result<()> {
+        let own = self.sampler_before_lesson.take().unwrap_or(self.session.settings().integral.sampler);
+        let borrows = lesson.is_some_and(|lesson| lesson.patch().is_some());
+        self.sampler_before_lesson = borrows.then_some(own);
+        let mut settings = self.session.settings().clone();
+        settings.integral.sampler = if borrows { Sampler::Hash } else { own };
+        self.session.change_renderer(|renderer| {
+            self.lab.switch(renderer, lesson)?;
+            renderer.apply(&settings).map(drop)
+        })
+    }
+
+    fn save(&mut self, format: Format) -> Result<()> {
+        let bytes = self.session.read(|renderer| match format {
+            // A mean that is wrong on purpose must not be resumed.
+            Format::Exr if self.lab.lesson.is_some() => resume::encode(&renderer.read_linear()?, None),
+            _ => output::encode(renderer, format),
+        })?;
+        let path = output::write_new(self.controls.file_name(format).as_ref(), &bytes)?;
+        self.controls.tell(format!("Saved {}", std::path::absolute(path)?.display()));
+        Ok(())
+    }
+}

@@ -1,0 +1,15 @@
+//! The window: winit's event loop, the camera's controls and the egui panel.
+
+mod actions;
+mod controls;
+mod event_loop;
+mod loader;
+mod navigation;
+mod open_window;
+#[allow(unsafe_code)]
+mod painter;
+mod panel;
+mod title;
+mod window;
+
+pub use event_loop::{run, with_bare_window};

@@ -1,0 +1,230 @@
+//! The open window: takes events, runs the panel, and draws a frame whenever there is something new.
+
+use super::controls::{Action, Controls};
+use super::loader::Request;
+use super::painter::Painter;
+use super::title::Title;
+use super::{navigation, panel, window};
+use crate::app::cli::{DEFAULT_SIZE, WindowArgs};
+use crate::gpu::{Instance, Screen};
+use crate::interactive::{Magnified, Session};
+use crate::lab::Live;
+use crate::render::{Progress, Renderer, readable_exposure};
+use crate::scene::Environment;
+use crate::settings::{Sampler, Settings};
+use crate::text::note;
+use anyhow::Result;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+use winit::dpi::{LogicalSize, PhysicalSize};
+use winit::event::{KeyEvent, WindowEvent};
+use winit::event_loop::{ActiveEventLoop, ControlFlow};
+use winit::keyboard::{Key, NamedKey};
+use winit::window::Window;
+
+/// The picture counts as moving for this long after a restart.
+pub(super) const SETTLE: Duration = Duration::from_millis(200);
+/// A window that has not been asked to draw for this long is hidden.
+const HIDDEN_AFTER: Duration = Duration::from_millis(250);
+/// How often to look whether a background job has finished.
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
+
+/// `actions.rs` has the half that carries out what the user asks for.
+pub struct Viewer {
+    // First, because dropping it waits for the work that uses the painter and the swapchain.
+    pub(super) session: Session,
+    painter: Painter,
+    pub(super) lab: Live,
+    input: egui_winit::State,
+    pub(super) controls: Controls,
+    screen: Screen,
+    pub(super) window: Arc<Window>,
+    /// The size that the picture was last asked to take.
+    window_size: [u32; 2],
+    /// What a model that is opened from the window is given: folders, and the environment last chosen.
+    pub(super) allowed_folders: Vec<PathBuf>,
+    pub(super) environment: Option<Arc<Environment>>,
+    exit_when_finished: bool,
+    closing: bool,
+    pub(super) moving_until: Option<Instant>,
+    /// When egui wants to be run again, for an animation or a tooltip.
+    pub(super) repaint_at: Option<Instant>,
+    /// Set while a requested redraw has not come.
+    redraw_asked: Option<Instant>,
+    title: Title,
+    /// The sampler to go back to when a lesson ends.
+    pub(super) sampler_before_lesson: Option<Sampler>,
+}
+
+impl Viewer {
+    pub fn new(
+        event_loop: &ActiveEventLoop,
+        instance: &Arc<Instance>,
+        arguments: &WindowArgs,
+        mut settings: Settings,
+    ) -> Result<Self> {
+        let size = match arguments.picture.size {
+            Some([width, height]) => PhysicalSize::new(width, height).into(),
+            None => LogicalSize::new(DEFAULT_SIZE[0], DEFAULT_SIZE[1]).into(),
+        };
+        let (window, screen) = window::open(event_loop, instance, arguments.device.device.as_deref(), size)?;
+        note!("Rendering on {}", screen.gpu.adapter.name);
+        settings.integral.size = screen.size().unwrap_or(settings.integral.size);
+        let mut renderer = Renderer::new(&screen.gpu, settings.clone())?;
+        if arguments.picture.exposure.is_none() {
+            settings.look.exposure = readable_exposure(&mut renderer)?;
+            renderer.apply(&settings)?;
+        }
+
+        let context = egui::Context::default();
+        panel::install_theme(&context);
+        let (model, now) = (settings.integral.scene.as_model(), Instant::now());
+        let scale = Some(window.scale_factor() as f32);
+        let mut viewer = Self {
+            session: Session::new(renderer)?,
+            painter: Painter::new(&screen.gpu),
+            lab: Live::default(),
+            input: egui_winit::State::new(context, egui::ViewportId::ROOT, &window, scale, None, Some(2048)),
+            controls: Controls::new(!arguments.no_panel),
+            screen,
+            window,
+            window_size: settings.integral.size,
+            allowed_folders: arguments.picture.allow_dir.clone(),
+            environment: model.map(|scene| scene.environment.clone()).filter(|_| arguments.picture.env.is_some()),
+            exit_when_finished: arguments.exit,
+            closing: false,
+            // On a slow device, a draft of a model comes before the first full picture.
+            moving_until: model.map(|_| now + SETTLE),
+            repaint_at: Some(now),
+            redraw_asked: None,
+            title: Title::new(),
+            sampler_before_lesson: None,
+        };
+        if arguments.fault.is_some() {
+            viewer.act(Action::Lesson(arguments.fault))?;
+        }
+        Ok(viewer)
+    }
+
+    pub fn wants_to_close(&self) -> bool {
+        self.closing || (self.exit_when_finished && self.session.is_finished() && !self.lab.is_waiting())
+    }
+
+    pub fn on_event(&mut self, event: WindowEvent) -> Result<()> {
+        let context = self.input.egui_ctx();
+        let typing = context.text_edit_focused() || egui::Popup::is_any_open(context) || self.controls.is_browsing();
+        match &event {
+            WindowEvent::RedrawRequested => return self.redraw(),
+            WindowEvent::DroppedFile(path) => self.controls.actions.push(Action::Open(Request::for_file(path.clone()))),
+            WindowEvent::CloseRequested => self.closing = true,
+            WindowEvent::Resized(_) | WindowEvent::ScaleFactorChanged { .. } => self.screen.stale = true,
+            // egui would use Tab to move its focus, so these two are taken before it sees them.
+            WindowEvent::KeyboardInput {
+                event: KeyEvent { logical_key: Key::Named(key @ (NamedKey::Tab | NamedKey::Escape)), state, repeat, .. },
+                is_synthetic: false,
+                ..
+            } if !typing => {
+                if state.is_pressed() && !repeat {
+                    self.closing = *key == NamedKey::Escape;
+                    self.controls.panel_visible ^= *key == NamedKey::Tab;
+                    self.repaint_at = Some(Instant::now());
+                }
+                return Ok(());
+            }
+            _ => {}
+        }
+        if self.input.on_window_event(&self.window, &event).repaint {
+            self.repaint_at = Some(Instant::now());
+        }
+        Ok(())
+    }
+
+    /// Asks for the next frame if there is work, and says how long the loop may sleep.
+    pub fn before_waiting(&mut self) -> Result<ControlFlow> {
+        let now = Instant::now();
+        if self.lab.poll(self.session.renderer()) {
+            self.repaint_at = Some(now);
+        }
+        if self.controls.loading.is_some() {
+            self.repaint_at.get_or_insert(now + POLL_INTERVAL);
+        }
+        let polling = self.lab.is_waiting().then(|| now + POLL_INTERVAL);
+        let due = [self.repaint_at, self.moving_until, polling].into_iter().flatten().min();
+        let busy = self.session.is_busy();
+        if !busy && due.is_none_or(|due| due > now) {
+            return Ok(due.map_or(ControlFlow::Wait, ControlFlow::WaitUntil));
+        }
+        let hidden_at = *self.redraw_asked.get_or_insert(now) + HIDDEN_AFTER;
+        if self.screen.swapchain.is_some() || self.screen.stale {
+            self.window.request_redraw();
+        }
+        if now < hidden_at {
+            return Ok(ControlFlow::WaitUntil(hidden_at));
+        }
+        // A hidden window gets no redraws, but its picture should go on converging.
+        self.moving_until = None;
+        self.session.set_moving(false)?;
+        if !self.session.is_busy() {
+            return Ok(ControlFlow::Wait);
+        }
+        self.session.advance()?;
+        self.title.update(&self.window, &self.session);
+        Ok(ControlFlow::Poll)
+    }
+
+    fn redraw(&mut self) -> Result<()> {
+        self.screen.refresh()?;
+        let Some(size) = self.screen.size() else { return Ok(()) };
+        let mut settings = self.session.settings().clone();
+        let figures_shown = self.figures();
+
+        let context = self.input.egui_ctx().clone();
+        let output = context.run_ui(self.input.take_egui_input(&self.window), |ui| {
+            navigation::steer(ui, &mut settings.integral, &mut self.controls);
+            panel::show(ui, &mut settings, &mut self.controls, &self.session, &self.lab);
+        });
+        self.input.handle_platform_output(&self.window, output.platform_output);
+        let delay = output.viewport_output.get(&egui::ViewportId::ROOT).map(|viewport| viewport.repaint_delay);
+        self.repaint_at = delay.and_then(|delay| Instant::now().checked_add(delay));
+        self.painter.set(
+            context.tessellate(output.shapes, output.pixels_per_point),
+            output.textures_delta,
+            output.pixels_per_point,
+        );
+        self.follow_controls(&settings)?;
+        // By itself, so that a size which the device cannot take is refused once, and holds nothing else up.
+        if std::mem::replace(&mut self.window_size, size) != size {
+            self.resize(size)?;
+        }
+        self.follow_motion()?;
+
+        let Some(swapchain) = &self.screen.swapchain else { return Ok(()) };
+        let outcome = self.session.draw((swapchain, &mut |cmd, in_flight| {
+            // Only now is a present certain. After this call, Wayland sends no redraw until it has come.
+            self.window.pre_present_notify();
+            self.painter.record(cmd, in_flight, swapchain)
+        }))?;
+        self.screen.stale = outcome.swapchain_is_stale;
+        if outcome.submitted {
+            self.redraw_asked = None;
+        }
+        // The panel was laid out before this frame, so it takes one more to show the final figures.
+        if !outcome.submitted || outcome.swapchain_is_stale || figures_shown != self.figures() {
+            self.repaint_at = Some(Instant::now());
+        }
+        self.title.update(&self.window, &self.session);
+        Ok(())
+    }
+
+    /// Enough of the session's state to tell whether the panel is up to date.
+    fn figures(&self) -> (Progress, usize, bool, Option<Magnified>) {
+        let renderer = self.session.renderer();
+        (
+            renderer.progress(),
+            renderer.noise_readings().len(),
+            self.session.is_busy(),
+            self.session.magnified().cloned(),
+        )
+    }
+}

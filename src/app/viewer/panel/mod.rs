@@ -1,0 +1,14 @@
+//! The cards that float over the picture. They edit a copy of the settings, and ask for actions.
+
+mod lab_view;
+mod layout;
+mod magnifier;
+mod plot;
+mod scene_tab;
+mod status;
+mod tabs;
+mod theme;
+mod timeline;
+
+pub use layout::show;
+pub use theme::install_theme;

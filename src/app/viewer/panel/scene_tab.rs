@@ -1,0 +1,105 @@
+//! The Scene tab: which scene, in which light, and the parameters of its parts.
+
+use super::theme::{hint, row, slider, triple};
+use crate::app::viewer::controls::{Action, Controls};
+use crate::app::viewer::loader::{Request, file_name};
+use crate::scene::{BUILT_IN, Parameter, ParameterKind, Scene};
+use crate::settings::Settings;
+use crate::text::printable;
+use egui::{ComboBox, Ui};
+
+const BOX_WIDTH: f32 = 154.0;
+
+pub fn show(ui: &mut Ui, settings: &mut Settings, controls: &mut Controls) {
+    let scene = &settings.integral.scene;
+    let (name, environment) =
+        (scene.provenance().to_string(), scene.as_model().map(|scene| scene.environment.provenance().to_string()));
+    row(ui, "Scene", "Or drop a file on the window.", |ui| {
+        chooser(ui, controls, "scene", &name, &BUILT_IN, Request::Scene);
+    });
+    if let Some(environment) = environment {
+        row(ui, "Environment", "A number is an even radiance.", |ui| {
+            chooser(ui, controls, "environment", &environment, &["sky", "1", "0"], Request::Environment);
+        });
+    }
+
+    let scene = &mut settings.integral.scene;
+    row(ui, "Sky strength", "A factor on the light from far away.", |ui| {
+        ui.add(slider(scene.sky_strength_mut(), 0.0..=100.0).logarithmic(true).smallest_positive(0.01));
+    });
+    if let Scene::Model(scene) = scene {
+        row(ui, "Sky rotation", "Degrees about the vertical.", |ui| {
+            ui.add(slider(&mut scene.environment_rotation, -180.0..=180.0));
+        });
+    }
+    ui.separator();
+    parts(ui, scene, &mut controls.part);
+}
+
+fn chooser(
+    ui: &mut Ui,
+    controls: &mut Controls,
+    id: &str,
+    current: &str,
+    offers: &[&str],
+    request: fn(std::path::PathBuf) -> Request,
+) {
+    ComboBox::from_id_salt(id).width(BOX_WIDTH).truncate().selected_text(printable(&file_name(current))).show_ui(
+        ui,
+        |ui| {
+            for &offer in offers {
+                if ui.selectable_label(offer == current, offer).clicked() && offer != current {
+                    controls.actions.push(Action::Open(request(offer.into())));
+                }
+            }
+            if ui.selectable_label(false, "Open a file…").clicked() {
+                controls.browse();
+            }
+        },
+    );
+}
+
+fn parts(ui: &mut Ui, scene: &mut Scene, part: &mut usize) {
+    let names: Vec<_> = match scene.as_model() {
+        Some(scene) => scene
+            .materials()
+            .iter()
+            .enumerate()
+            .map(|(index, material)| format!("{index}: {}", printable(&material.name)))
+            .collect(),
+        None => scene.parts(),
+    };
+    let Some(last) = names.len().checked_sub(1) else { return };
+    *part = last.min(*part);
+    row(ui, if scene.as_model().is_some() { "Material" } else { "Object" }, "Or click a surface.", |ui| {
+        ComboBox::from_id_salt("part")
+            .width(BOX_WIDTH)
+            .truncate()
+            .show_index(ui, part, names.len(), |index| &names[index]);
+    });
+    scene.parameters(*part).into_iter().for_each(|one| parameter(ui, one));
+    let textures = scene.as_model().into_iter().flat_map(|scene| &scene.materials()[*part].textures);
+    let slots: Vec<_> = textures.map(|texture| format!("{:?}", texture.slot)).collect();
+    if !slots.is_empty() {
+        hint(ui, &format!("Textures multiply these factors: {}.", slots.join(", ")));
+    }
+}
+
+fn parameter(ui: &mut Ui, parameter: Parameter) {
+    let label = parameter.name[..1].to_uppercase() + &parameter.name[1..].replace('-', " ");
+    row(ui, &label, "", |ui| match (parameter.kind, parameter.values) {
+        (ParameterKind::Colour, [red, green, blue]) => {
+            // The picker goes through hue and back, so its result is taken only when it was used.
+            let mut colour = [*red, *green, *blue];
+            ui.spacing_mut().interact_size.x = BOX_WIDTH;
+            if ui.color_edit_button_rgb(&mut colour).changed() {
+                [*red, *green, *blue] = colour.map(|channel| channel.clamp(0.0, 1.0));
+            }
+        }
+        (kind, [value]) => {
+            let wide = kind.range().end() - kind.range().start() > 5.0;
+            ui.add(slider(value, kind.range()).logarithmic(wide).smallest_positive(0.01));
+        }
+        (kind, values) => triple(ui, values, 0.005, kind.range()),
+    });
+}

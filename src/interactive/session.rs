@@ -1,0 +1,223 @@
+//! A renderer that somebody is watching: one frame a submit, paced for a screen.
+
+use super::history::History;
+use super::magnifier::{Magnified, Magnifier};
+use super::picking::{self, Pick};
+use crate::frame_parts::Outcome;
+use crate::render::{Progress, Quota, Renderer, Window};
+use crate::settings::{Schedule, Settings, Spp};
+use anyhow::Result;
+use glam::DVec2;
+
+/// The most that a draft is shrunk by, each way.
+const COARSEST_DRAFT: u32 = 32;
+
+pub struct Session {
+    // First, because dropping it waits for the work that uses the rest.
+    renderer: Renderer,
+    history: History,
+    magnifier: Magnifier,
+    /// While set, the picture is this many times smaller each way, and its frames are as short as need be.
+    draft: Option<u32>,
+    /// While paused, the frame count at which to stand still.
+    paused_at: Option<u32>,
+}
+
+impl Session {
+    pub fn new(mut renderer: Renderer) -> Result<Self> {
+        let gpu = renderer.gpu().clone();
+        // A software device needs as long again for the resolve, the blit and the panel.
+        renderer.pace_to(if gpu.adapter.is_software() { 0.022 } else { 0.013 });
+        let history = History::new(&gpu, renderer.settings().integral.size)?;
+        Ok(Self { renderer, history, magnifier: Magnifier::new(&gpu)?, draft: None, paused_at: None })
+    }
+
+    pub fn renderer(&self) -> &Renderer {
+        &self.renderer
+    }
+
+    pub fn settings(&self) -> &Settings {
+        self.renderer.settings()
+    }
+
+    /// For reading the picture. Whatever restarts the mean goes through the session.
+    pub fn read<T>(&mut self, read: impl FnOnce(&mut Renderer) -> Result<T>) -> Result<T> {
+        self.aim_passes()?;
+        read(&mut self.renderer)
+    }
+
+    /// Takes new settings, and returns whether the mean restarted. After an error the old ones hold.
+    pub fn apply(&mut self, settings: &Settings) -> Result<bool> {
+        settings.check()?;
+        let restarted = self.with_room(|renderer| renderer.apply(settings))?;
+        if restarted {
+            self.restart()?;
+        }
+        Ok(restarted)
+    }
+
+    /// Makes a change that the settings do not describe, and restarts.
+    pub fn change_renderer(&mut self, change: impl FnOnce(&mut Renderer) -> Result<()>) -> Result<()> {
+        change(&mut self.renderer)?;
+        self.restart()
+    }
+
+    /// Starts again from no samples.
+    pub fn restart(&mut self) -> Result<()> {
+        let size = self.settings().integral.size;
+        self.renderer.restart_at(size.map(|side| side.div_ceil(self.draft.unwrap_or(1))));
+        // Even a paused session traces one frame, or the old picture would stay.
+        self.paused_at = self.paused_at.map(|_| 1);
+        self.history.restart(size, Vec::new())
+    }
+
+    /// Gives back the device memory that only makes things quicker.
+    pub fn free_caches(&mut self) -> Result<()> {
+        self.history.free_cache()?;
+        self.renderer.free_unused()
+    }
+
+    /// If it fails, it may be for want of the memory that the caches hold. So it gets that, and a second try.
+    fn with_room<T>(&mut self, attempt: impl Fn(&mut Renderer) -> Result<T>) -> Result<T> {
+        attempt(&mut self.renderer).or_else(|_| {
+            self.free_caches()?;
+            attempt(&mut self.renderer)
+        })
+    }
+
+    /// Says whether the picture is changing all the time. A device that cannot keep up then traces a
+    /// draft, and restarts at full size when it comes to rest.
+    pub fn set_moving(&mut self, moving: bool) -> Result<()> {
+        let draft = match self.draft {
+            _ if !moving => None,
+            // Keep a draft that is filling in; each restart picks its size anew.
+            Some(divisor) if self.renderer.progress().samples > 0 => Some(divisor),
+            _ => self.draft_needed(),
+        };
+        if std::mem::replace(&mut self.draft, draft) != draft { self.restart() } else { Ok(()) }
+    }
+
+    /// `None` if one submit can show something of the real picture.
+    fn draft_needed(&self) -> Option<u32> {
+        let Settings { integral, schedule, .. } = self.settings();
+        let affordable =
+            |divisor| self.renderer.mean().affordable_samples(integral.size.map(|side| side.div_ceil(divisor)));
+        let first_sweep = match schedule.spp {
+            Spp::Auto => 1,
+            Spp::Fixed(spp) => spp.min(self.renderer.samples_a_sweep()),
+        };
+        let finest = || (1..COARSEST_DRAFT).find(|&divisor| affordable(divisor) >= 1.0).unwrap_or(COARSEST_DRAFT);
+        (affordable(1) < first_sweep.into()).then(finest)
+    }
+
+    pub fn is_draft(&self) -> bool {
+        self.draft.is_some()
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.paused_at.is_some()
+    }
+
+    pub fn set_paused(&mut self, paused: bool) {
+        self.paused_at = paused.then(|| self.renderer.progress().frames.max(1));
+    }
+
+    /// Traces one more frame and pauses.
+    pub fn step(&mut self) {
+        self.paused_at = Some(self.renderer.progress().frames + 1);
+    }
+
+    /// The past frames that can be shown, oldest first.
+    pub fn past_frames(&self) -> &[Progress] {
+        self.history.frames()
+    }
+
+    /// The device memory that past frames take.
+    pub fn past_frames_bytes(&self) -> usize {
+        self.history.cached_bytes()
+    }
+
+    /// Shows one of [`Self::past_frames`], or with `None` the present.
+    pub fn show_past(&mut self, index: Option<usize>) -> Result<()> {
+        let past = index.and_then(|index| self.past_frames().get(index)).copied();
+        self.with_room(|renderer| renderer.show_past(past))
+    }
+
+    pub fn past_shown(&self) -> Option<usize> {
+        let past = self.renderer.past()?;
+        self.past_frames().iter().position(|&frame| frame == past)
+    }
+
+    /// Asks for the pixels on view around a position of the picture.
+    pub fn magnify(&mut self, centre: [i32; 2]) -> Result<()> {
+        if self.is_draft() { Ok(()) } else { self.magnifier.point_at(self.renderer.on_view(), centre) }
+    }
+
+    pub fn magnified(&self) -> Option<&Magnified> {
+        self.magnifier.latest.as_ref()
+    }
+
+    /// What is seen at a position of the picture, in pixels.
+    pub fn pick(&mut self, position: DVec2) -> Result<Option<Pick>> {
+        picking::pick(&mut self.renderer, position)
+    }
+
+    pub fn is_finished(&self) -> bool {
+        !self.is_draft() && self.renderer.is_finished()
+    }
+
+    /// Whether another frame would change anything.
+    pub fn is_busy(&self) -> bool {
+        self.quota().is_some() || self.renderer.has_work_beside_mean() || self.magnifier.is_busy()
+    }
+
+    /// One frame with no window to show it in.
+    pub fn advance(&mut self) -> Result<()> {
+        self.frame(None).map(drop)
+    }
+
+    pub(crate) fn draw(&mut self, window: Window) -> Result<Outcome> {
+        self.frame(Some(window))
+    }
+
+    fn frame(&mut self, window: Option<Window>) -> Result<Outcome> {
+        self.renderer.collect_noise(window.is_none() && self.quota().is_none())?;
+        self.magnifier.collect()?;
+        self.trace_passes()?;
+
+        let before = self.renderer.progress();
+        let outcome = self.renderer.trace_mean(self.quota(), window)?;
+        if self.renderer.progress().ends_a_frame_since(before) && !self.is_draft() {
+            self.renderer.ask_for_noise_if_due(true)?;
+            self.history.record(self.renderer.mean())?;
+        }
+        Ok(outcome)
+    }
+
+    fn quota(&self) -> Option<Quota> {
+        let schedule = self.settings().schedule;
+        let schedule = Schedule {
+            frames: schedule.frames.min(self.paused_at.unwrap_or(u32::MAX)),
+            spp: if self.is_draft() { Spp::Auto } else { schedule.spp },
+            ..schedule
+        };
+        self.renderer.quota(&schedule).map(|quota| quota.one_frame(self.renderer.progress()))
+    }
+
+    fn aim_passes(&mut self) -> Result<()> {
+        self.renderer.aim_passes(self.quota().is_some());
+        match (self.renderer.past(), self.renderer.replay()) {
+            (Some(past), Some(replay)) => self.history.fast_forward(replay, past.samples),
+            _ => Ok(()),
+        }
+    }
+
+    fn trace_passes(&mut self) -> Result<()> {
+        self.aim_passes()?;
+        self.renderer.trace_passes()?;
+        match (self.renderer.past(), self.renderer.replay()) {
+            (Some(past), Some(replay)) if replay.progress().samples == past.samples => self.history.cache(replay),
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! The work of one submit: frames cut into sweeps over the picture, and slow sweeps into tiles.
+//!
+//! Only the tiles depend on measured time, and they change no pixel. So a render repeats bit for bit.
+
+use super::progress::{Progress, Sweep};
+use crate::frame_parts::Dispatch;
+use crate::shaders::{GROUP, TraceConstants, groups_covering};
+
+/// Keeps a submit of tiny dispatches short, and the validation layer's work bounded.
+const MOST_DISPATCHES: usize = 128;
+
+/// How far a batch may take a mean.
+#[derive(Clone, Copy)]
+pub struct Quota {
+    pub frames: u32,
+    /// A frame is cut short rather than go past this many samples.
+    pub samples: u32,
+    /// No frame starts once there are this many samples.
+    pub no_frame_from: u32,
+    pub samples_a_frame: u32,
+}
+
+impl Quota {
+    /// No further than the end of the next frame, or of the one under way.
+    pub fn one_frame(self, progress: Progress) -> Self {
+        Self { frames: self.frames.min(progress.frames + 1), ..self }
+    }
+
+    /// The samples that the frame under way still lacks, or those of the next frame if one may start.
+    fn samples_to_end_of_frame(&self, progress: Progress) -> Option<u32> {
+        if progress.frames >= self.frames {
+            None
+        } else if !progress.between_frames() {
+            Some(progress.missing_from_frame)
+        } else if progress.samples < self.samples.min(self.no_frame_from) {
+            Some(self.samples_a_frame.min(self.samples - progress.samples))
+        } else {
+            None
+        }
+    }
+}
+
+pub struct Batch {
+    pub dispatches: Vec<Dispatch>,
+    pub paths: u64,
+    /// The progress once it is submitted.
+    pub progress: Progress,
+}
+
+impl Batch {
+    pub fn empty(progress: Progress) -> Self {
+        Self { dispatches: Vec::new(), paths: 0, progress }
+    }
+
+    /// Adds dispatches until the quota is met, or about `budget` paths are spent. `common` has the
+    /// picture's size and the index of the mean's first sample.
+    pub fn fill(&mut self, quota: &Quota, common: TraceConstants, samples_a_sweep: u32, budget: u64) {
+        while self.dispatches.len() < MOST_DISPATCHES {
+            let Some(missing) = quota.samples_to_end_of_frame(self.progress) else { return };
+            let sweep = self.progress.sweep.unwrap_or(Sweep { samples: missing.min(samples_a_sweep), groups_done: 0 });
+            let Some(tile) = self.next_tile(groups_covering(common.size), sweep, budget) else { return };
+            self.progress.missing_from_frame = missing;
+            self.add(tile, sweep, common);
+        }
+    }
+
+    /// The columns and rows of workgroups to trace next, or `None` to leave them to the next batch. A
+    /// tile is either whole rows or part of one row.
+    fn next_tile(&self, [columns, rows]: [u32; 2], sweep: Sweep, budget: u64) -> Option<[u32; 2]> {
+        let group_paths = u64::from(GROUP[0] * GROUP[1] * sweep.samples);
+        let groups_left = columns * rows - sweep.groups_done;
+        let affordable = (budget.saturating_sub(self.paths) / group_paths).min(groups_left.into()) as u32;
+        let column = sweep.groups_done % columns;
+
+        // What the next batch could take in one piece is not worth cutting up.
+        let cuts_needlessly = |groups: u32| affordable < groups && u64::from(groups) * group_paths <= budget;
+        let better_left = affordable == 0
+            || (sweep.groups_done == 0 && cuts_needlessly(columns * rows))
+            || (column == 0 && cuts_needlessly(columns));
+        if better_left && !self.dispatches.is_empty() {
+            None
+        } else if column == 0 && affordable >= columns {
+            Some([columns, affordable / columns])
+        } else {
+            // However small the budget, a batch has at least one workgroup.
+            Some([affordable.clamp(1, columns - column), 1])
+        }
+    }
+
+    fn add(&mut self, groups: [u32; 2], sweep: Sweep, common: TraceConstants) {
+        let ([width, height], [columns, rows]) = (common.size, groups_covering(common.size));
+        let [left, top] = [sweep.groups_done % columns * GROUP[0], sweep.groups_done / columns * GROUP[1]];
+        let constants = TraceConstants {
+            first_sample: common.first_sample + self.progress.samples,
+            sample_count: sweep.samples,
+            samples_held: self.progress.samples,
+            tile_origin: [left, top],
+            ..common
+        };
+        let groups_done = sweep.groups_done + groups[0] * groups[1];
+        let completes_image = groups_done == columns * rows;
+        self.dispatches.push(Dispatch { constants, groups, completes_image });
+
+        let pixels = (groups[0] * GROUP[0]).min(width - left) * (groups[1] * GROUP[1]).min(height - top);
+        self.paths += u64::from(pixels) * u64::from(sweep.samples);
+        if completes_image {
+            self.progress.complete_sweep(sweep.samples);
+        } else {
+            self.progress.sweep = Some(Sweep { groups_done, ..sweep });
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    proptest! {
+        #[test]
+        fn every_pixel_gets_every_sample_once(
+            width in 1u32..70, height in 1u32..40, frames in 1u32..4, samples_a_frame in 1u32..8,
+            samples_a_sweep in 1u32..5, budgets in prop::collection::vec(1u64..9000, 1..6),
+        ) {
+            let quota = Quota { frames, samples: u32::MAX, no_frame_from: u32::MAX, samples_a_frame };
+            let common = TraceConstants { size: [width, height], ..Default::default() };
+            let (mut progress, mut held, mut paths) = (Progress::default(), vec![0; (width * height) as usize], 0);
+            for &budget in budgets.iter().cycle() {
+                let mut batch = Batch::empty(progress);
+                batch.fill(&quota, common, samples_a_sweep, budget);
+                if batch.dispatches.is_empty() {
+                    break;
+                }
+                for Dispatch { constants, groups, completes_image } in batch.dispatches {
+                    let [left, top] = constants.tile_origin;
+                    for y in top..height.min(top + groups[1] * GROUP[1]) {
+                        for x in left..width.min(left + groups[0] * GROUP[0]) {
+                            prop_assert_eq!(held[(y * width + x) as usize], constants.first_sample);
+                            held[(y * width + x) as usize] += constants.sample_count;
+                        }
+                    }
+                    prop_assert_eq!(completes_image, held.iter().all(|&samples| samples == held[0]));
+                }
+                (progress, paths) = (batch.progress, paths + batch.paths);
+            }
+            prop_assert_eq!(progress, Progress::at(frames * samples_a_frame, samples_a_frame));
+            prop_assert_eq!(paths, u64::from(width * height * frames * samples_a_frame));
+        }
+    }
+}

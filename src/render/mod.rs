@@ -1,0 +1,36 @@
+//! The [`Renderer`]: apply settings, advance the mean, read the picture.
+//!
+//! An `Accumulator` is one mean in the making, fed by the frame. One holds the picture. Each other
+//! *pass* (normals, albedo, one frame's samples) has its own, so looking never disturbs the mean.
+
+mod accumulator;
+mod batch;
+mod exposure;
+#[cfg(test)]
+mod failure_test;
+mod measure;
+mod noise;
+mod pacer;
+mod passes;
+mod progress;
+mod read;
+mod readback;
+mod renderer;
+mod resolver;
+mod schedule;
+mod snapshot;
+mod tracer;
+mod transfer;
+mod upload;
+
+pub use exposure::readable_exposure;
+pub use noise::NoiseReading;
+pub use progress::Progress;
+pub use readback::Pixels;
+pub use renderer::Renderer;
+
+pub(crate) use accumulator::{Accumulator, Contents, Series};
+pub(crate) use batch::Quota;
+pub(crate) use measure::Measurer;
+pub(crate) use renderer::Window;
+pub(crate) use snapshot::Snapshot;

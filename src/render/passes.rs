@@ -1,0 +1,149 @@
+//! The passes that accumulate beside the mean, each in an accumulator of its own.
+
+use super::accumulator::{Accumulator, Series};
+use super::progress::Progress;
+use super::tracer::Tracer;
+use crate::gpu::Gpu;
+use crate::settings::{Integral, Pass, Settings, View};
+use crate::shaders::Quantity;
+use anyhow::Result;
+use std::collections::btree_map::{BTreeMap, Entry};
+use std::sync::Arc;
+
+/// Normals and albedo have only edges to smooth, and this many samples do that.
+const SURFACE_SAMPLES: u32 = 64;
+
+/// What a pass is traced for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Purpose {
+    /// It is shown in place of the mean.
+    View,
+    /// The settings ask for it.
+    Kept(Pass),
+}
+
+/// A series, and how many of its samples.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Request {
+    pub series: Series,
+    pub samples: u32,
+}
+
+pub type Requests = BTreeMap<Purpose, Request>;
+
+/// The passes that go with a mean which has come this far. With `past`, the view is of that earlier frame.
+pub fn requests(settings: &Settings, present: Progress, past: Option<Progress>) -> Requests {
+    let request = |quantity, first_sample, samples| Request { series: Series { quantity, first_sample }, samples };
+    let surface = |pass, mean: Progress| {
+        let quantity = match pass {
+            Pass::Normals => Quantity::Normal,
+            Pass::Albedo => Quantity::Albedo,
+        };
+        request(quantity, 0, mean.samples.clamp(1, SURFACE_SAMPLES))
+    };
+    let shown = past.unwrap_or(present);
+    let (samples, latest) = (shown.samples.max(1), shown.frame_samples.max(1));
+    let view = match settings.look.view {
+        View::Mean | View::Noise => past.map(|_| request(Quantity::Radiance, 0, samples)),
+        View::Sample => Some(request(Quantity::Radiance, samples - latest, latest)),
+        View::Random => Some(request(Quantity::Random, samples - 1, 1)),
+        View::Normals => Some(surface(Pass::Normals, shown)),
+        View::Albedo => Some(surface(Pass::Albedo, shown)),
+    };
+    let kept = settings.passes.iter().map(|&pass| (Purpose::Kept(pass), surface(pass, present)));
+    kept.chain(view.map(|view| (Purpose::View, view))).collect()
+}
+
+#[derive(Default)]
+pub struct Passes(BTreeMap<Purpose, PassInProgress>);
+
+struct PassInProgress {
+    accumulator: Accumulator,
+    /// `None` while it is unused, or holds samples from before the mean's last restart.
+    request: Option<Request>,
+}
+
+impl PassInProgress {
+    fn is_behind(&self) -> bool {
+        self.request.is_some_and(|request| self.accumulator.progress().samples != request.samples)
+    }
+}
+
+impl Passes {
+    /// Makes the images and the pipelines that the requests need, unless they exist.
+    pub fn prepare(&mut self, gpu: &Arc<Gpu>, tracer: &mut Tracer, size: [u32; 2], requests: &Requests) -> Result<()> {
+        for (&purpose, request) in requests {
+            tracer.prepare(request.series.quantity)?;
+            if let Entry::Vacant(vacant) = self.0.entry(purpose) {
+                let name = match purpose {
+                    Purpose::View => "view".to_owned(),
+                    Purpose::Kept(pass) => pass.to_string(),
+                };
+                vacant.insert(PassInProgress { accumulator: Accumulator::new(gpu, &name, size)?, request: None });
+            }
+        }
+        Ok(())
+    }
+
+    pub fn free_unused(&mut self, requests: &Requests) {
+        self.0.retain(|purpose, _| requests.contains_key(purpose));
+    }
+
+    pub fn restart(&mut self) {
+        self.0.values_mut().for_each(|pass| pass.request = None);
+    }
+
+    pub fn forget_costs(&mut self) {
+        self.0.values_mut().for_each(|pass| pass.accumulator.pacer.forget());
+    }
+
+    /// Points each pass at its request, for which it has been prepared.
+    pub fn aim(&mut self, requests: &Requests, integral: &Integral, mean: &Accumulator, mean_moves_on: bool) {
+        for (purpose, pass) in &mut self.0 {
+            let Some(&request) = requests.get(purpose) else {
+                // Or this picture would flash up when the pass is next shown.
+                pass.accumulator.forget_contents();
+                pass.request = None;
+                continue;
+            };
+            // Chasing a mean that moves on faster than a pass is traced would never show anything.
+            let same_quantity = pass.accumulator.series().quantity == request.series.quantity;
+            if mean_moves_on && same_quantity && pass.is_behind() {
+                continue;
+            }
+            let progress = pass.accumulator.progress();
+            let has_gone_past = progress.samples + progress.missing_from_frame > request.samples;
+            if pass.request.is_none() || pass.accumulator.series() != request.series || has_gone_past {
+                pass.accumulator.restart(integral, mean.size(), request.series);
+            }
+            pass.accumulator.pacer.target = mean.pacer.target;
+            pass.request = Some(request);
+        }
+    }
+
+    /// Whether any pass has yet to reach what is requested of it.
+    pub fn are_behind(&self, requests: &Requests) -> bool {
+        let has_reached = |pass: &PassInProgress, request| pass.request == Some(request) && !pass.is_behind();
+        requests.iter().any(|(purpose, &request)| !self.0.get(purpose).is_some_and(|pass| has_reached(pass, request)))
+    }
+
+    /// Submits one batch of each pass that is behind.
+    pub fn advance(&mut self, tracer: &Tracer) -> Result<()> {
+        for pass in self.0.values_mut().filter(|pass| pass.is_behind()) {
+            pass.request.map_or(Ok(()), |request| pass.accumulator.advance_to(tracer, request.samples))?;
+        }
+        Ok(())
+    }
+
+    /// The pass, once it has something to show.
+    pub fn get(&self, purpose: Purpose) -> Option<&Accumulator> {
+        self.0.get(&purpose).map(|pass| &pass.accumulator).filter(|accumulator| accumulator.contents().samples > 0)
+    }
+
+    /// The view's accumulator, if it is tracing the mean itself again.
+    pub fn replay(&mut self) -> Option<&mut Accumulator> {
+        let is_replay =
+            |pass: &&mut PassInProgress| pass.request.is_some_and(|request| request.series == Series::default());
+        self.0.get_mut(&Purpose::View).filter(is_replay).map(|pass| &mut pass.accumulator)
+    }
+}

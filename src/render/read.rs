@@ -1,0 +1,111 @@
+//! Brings pictures and figures back to the host. Everything here waits for the device.
+
+use super::accumulator::{Accumulator, Series};
+use super::noise::NoiseReading;
+use super::passes::Purpose;
+use super::readback::Pixels;
+use super::renderer::{Renderer, Shown};
+use super::resolver::Encoding;
+use super::transfer;
+use crate::gpu::Image;
+use crate::settings::{Integral, Pass, View};
+use anyhow::{Context, Result, ensure};
+use ash::vk;
+use bytemuck::Pod;
+
+impl Renderer {
+    /// The mean itself, whatever is on view. Alpha is the state of the noise estimate.
+    pub fn read_mean(&mut self) -> Result<Pixels<f32>> {
+        self.expect_a_picture()?;
+        self.read(&self.mean)
+    }
+
+    /// One of the passes that the settings ask for.
+    pub fn read_pass(&mut self, pass: Pass) -> Result<Pixels<f32>> {
+        self.complete_passes()?;
+        self.read(self.passes.get(Purpose::Kept(pass)).with_context(|| format!("the settings ask for no {pass}"))?)
+    }
+
+    /// The linear values of what is on view, with no exposure or tone map.
+    pub fn read_linear(&mut self) -> Result<Pixels<f32>> {
+        self.complete_passes()?;
+        match self.settings().look.view {
+            View::Noise => self.read_resolved(Encoding::Values),
+            _ => self.read(self.on_view()),
+        }
+    }
+
+    /// What is on view as a window shows it: through the same resolve and blit.
+    pub fn read_srgb(&mut self) -> Result<Pixels<u8>> {
+        self.complete_passes()?;
+        self.read_resolved(Encoding::Srgb)
+    }
+
+    /// Measures the noise of the mean as it is now.
+    pub fn read_noise(&mut self) -> Result<NoiseReading> {
+        self.expect_a_picture()?;
+        self.meter.read(&self.mean)
+    }
+
+    /// The seconds that the device has spent on the mean since its last restart, by its timestamps.
+    pub fn gpu_seconds(&mut self) -> Result<f64> {
+        self.mean.gpu_seconds()
+    }
+
+    /// How many of the mean's samples could not be used, and count as black.
+    pub fn rejected_samples(&mut self) -> Result<u64> {
+        self.mean.rejected_samples()
+    }
+
+    /// Traces a picture of the loaded scene in an accumulator of its own.
+    pub(crate) fn preview(&mut self, integral: &Integral, series: Series, samples: u32) -> Result<Pixels<f32>> {
+        self.tracer.prepare(series.quantity)?;
+        let mut preview = Accumulator::new(self.gpu(), "preview", integral.size)?;
+        preview.restart(integral, integral.size, series);
+        while preview.progress().samples < samples {
+            preview.advance_to(&self.tracer, samples)?;
+        }
+        self.read(&preview)
+    }
+
+    fn expect_a_picture(&self) -> Result<()> {
+        let is_draft = self.mean.size() != self.settings().integral.size;
+        ensure!(self.progress().samples > 0 && !is_draft, "the first sample is not complete yet");
+        Ok(())
+    }
+
+    fn complete_passes(&mut self) -> Result<()> {
+        self.expect_a_picture()?;
+        self.aim_passes(false);
+        while self.passes_are_behind() {
+            self.trace_passes()?;
+        }
+        Ok(())
+    }
+
+    fn read(&self, accumulator: &Accumulator) -> Result<Pixels<f32>> {
+        self.readback.read(accumulator.images().newest_image())
+    }
+
+    fn prepare_output(&mut self, encoding: Encoding) -> Result<()> {
+        let format = match encoding {
+            Encoding::Values => vk::Format::R32G32B32A32_SFLOAT,
+            Encoding::Srgb | Encoding::Linear => vk::Format::R8G8B8A8_UNORM,
+        };
+        // After a failed read, the last blit to the image may still be pending.
+        self.gpu().wait_idle()?;
+        if self.output.as_ref().is_none_or(|image| image.format != format) {
+            self.output = None;
+            self.output = Some(Image::new(self.gpu(), "output image", self.settings().integral.size, format)?);
+        }
+        Ok(())
+    }
+
+    fn read_resolved<T: Pod>(&mut self, encoding: Encoding) -> Result<Pixels<T>> {
+        self.prepare_output(encoding)?;
+        self.show(None, encoding, Shown::InOutput)?;
+        let output = self.output.as_ref().expect("prepared above");
+        transfer::after_blit(&self.readback.commands, output)?;
+        self.readback.read(output)
+    }
+}

@@ -1,0 +1,118 @@
+//! The scene on the device, and the pipelines that trace it.
+
+use super::upload::UploadedModel;
+use crate::accumulation;
+use crate::gpu::{Binding, Buffer, DescriptorSet, Gpu, Pipeline, Resource};
+use crate::scene::Scene;
+use crate::settings::{Integral, Sampler};
+use crate::shaders::{FrameShaders, Quantity, TraceConstants};
+use anyhow::Result;
+use ash::vk;
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::sync::Arc;
+
+/// The shaders, and all specialization constants but the last, which is the quantity.
+#[derive(Clone, PartialEq)]
+struct Variant {
+    radiance_shader: &'static [u8],
+    pass_shader: &'static [u8],
+    constants: Vec<u32>,
+}
+
+pub struct Tracer {
+    set: DescriptorSet,
+    bindings: Vec<Binding>,
+    _uniforms: Buffer,
+    model: Option<UploadedModel>,
+    variant: Variant,
+    pipelines: HashMap<Quantity, Rc<Pipeline>>,
+    gpu: Arc<Gpu>,
+}
+
+impl Tracer {
+    /// Uploads the scene. Whatever has not changed since `previous` is shared with it.
+    pub fn new(gpu: &Arc<Gpu>, shaders: &FrameShaders, integral: &Integral, previous: Option<&Self>) -> Result<Self> {
+        let (uniforms, model) = match &integral.scene {
+            Scene::Spheres(spheres) => (Buffer::with_data(gpu, "scene", &[*spheres])?, None),
+            Scene::Model(scene) => {
+                let model = UploadedModel::new(gpu, scene, previous.and_then(|previous| previous.model.as_ref()))?;
+                (Buffer::with_data(gpu, "scene", &[model.uniforms()])?, Some(model))
+            }
+        };
+        let (radiance_shader, pass_shader) = match model {
+            None => (shaders.trace_spheres, shaders.trace_spheres_pass),
+            Some(_) => (shaders.trace_model, shaders.trace_model_pass),
+        };
+        let features = model.as_ref().map_or(0, UploadedModel::features);
+        let variant =
+            Variant { radiance_shader, pass_shader, constants: [&switches(integral)[..], &[features]].concat() };
+        let tree = model.iter().flat_map(UploadedModel::tree);
+        let resources: Vec<_> = [Resource::UniformBuffer(&uniforms)].into_iter().chain(tree).collect();
+        let mut tracer = Self {
+            bindings: resources.iter().map(Resource::binding).collect(),
+            set: DescriptorSet::new(gpu, "scene set", &resources)?,
+            _uniforms: uniforms,
+            model,
+            pipelines: previous
+                .filter(|old| old.variant == variant)
+                .map(|old| old.pipelines.clone())
+                .unwrap_or_default(),
+            variant,
+            gpu: gpu.clone(),
+        };
+        tracer.prepare(Quantity::Radiance)?;
+        Ok(tracer)
+    }
+
+    /// Whether a tracer made for one integral can trace the other.
+    pub fn serves_both(one: &Integral, other: &Integral) -> bool {
+        one.scene == other.scene && switches(one) == switches(other)
+    }
+
+    /// Makes the pipeline for a quantity, unless it exists.
+    pub fn prepare(&mut self, quantity: Quantity) -> Result<()> {
+        if !self.pipelines.contains_key(&quantity) {
+            let sets = [accumulation::BINDINGS, &self.bindings];
+            let constants = [&self.variant.constants[..], &[quantity as u32]].concat();
+            let shader =
+                if quantity == Quantity::Radiance { self.variant.radiance_shader } else { self.variant.pass_shader };
+            let pipeline = Pipeline::compute::<TraceConstants>(&self.gpu, "trace", shader, &sets, &constants)?;
+            self.pipelines.insert(quantity, Rc::new(pipeline));
+        }
+        Ok(())
+    }
+
+    /// The pipeline for a quantity that has been prepared.
+    pub fn pipeline(&self, quantity: Quantity) -> &Pipeline {
+        &self.pipelines[&quantity]
+    }
+
+    pub fn scene_set(&self) -> vk::DescriptorSet {
+        self.set.raw
+    }
+
+    /// Whether a path costs about the same in both.
+    pub fn costs_like(&self, other: &Self) -> bool {
+        let geometry = |tracer: &Self| tracer.model.as_ref().map(|model| Arc::as_ptr(&model.scene.model()));
+        self.variant == other.variant && geometry(self) == geometry(other)
+    }
+
+    /// Lavapipe silently ends an invocation's loops after 65,535 turns in all, so invocations stay short.
+    pub fn most_samples_a_dispatch(&self, quantity: Quantity) -> u32 {
+        match self.model {
+            // The passes' shader has no loop over samples, so their rounding cannot depend on timing.
+            _ if quantity != Quantity::Radiance => 1,
+            None => 64,
+            Some(_) if self.gpu.adapter.is_software() => 1,
+            Some(_) => 16,
+        }
+    }
+}
+
+/// `SOBOL`, `PINHOLE` and `DEPTH`. Only the spheres' paths are so short that fixing the last two pays.
+fn switches(Integral { scene, camera, sampler, depth, .. }: &Integral) -> [u32; 3] {
+    let spheres = matches!(scene, Scene::Spheres(_));
+    let pinhole = camera.orthographic.is_none() && camera.aperture == 0.0;
+    [u32::from(*sampler == Sampler::Sobol), u32::from(spheres && pinhole), if spheres { *depth } else { 0 }]
+}
