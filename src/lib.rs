@@ -51,7 +51,8 @@ pub use settings::Settings;
 #[doc(hidden)]
 pub mod internals {
     pub use crate::colour::from_srgb;
-    pub use crate::files::{command, resume};
+    pub use crate::files::encode;
+    pub use crate::files::saved::Saved;
     pub use crate::interactive::Session;
     pub use crate::lab::LESSONS;
     pub use crate::shaders::*;

@@ -3,6 +3,7 @@
 use crate::limits;
 use crate::scene::{Camera, Scene};
 use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 use std::fmt;
 
@@ -55,7 +56,8 @@ pub enum Spp {
     Fixed(u32),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 #[cfg_attr(feature = "app", derive(clap::ValueEnum))]
 pub enum Sampler {
     /// Owen-scrambled Sobol points: less noise for the same samples
@@ -64,7 +66,8 @@ pub enum Sampler {
     Hash,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 #[cfg_attr(feature = "app", derive(clap::ValueEnum))]
 pub enum Tonemap {
     /// Plain sRGB; anything above 1 clips
@@ -75,7 +78,8 @@ pub enum Tonemap {
     Agx,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 #[cfg_attr(feature = "app", derive(clap::ValueEnum))]
 pub enum View {
     /// The mean of all samples
@@ -114,6 +118,7 @@ macro_rules! display_in_lower_case {
 }
 display_in_lower_case!(Sampler, Tonemap, View, Pass);
 
+pub const DEFAULT_FRAMES: u32 = 256;
 pub const EXPOSURE_RANGE: std::ops::RangeInclusive<f32> = -40.0..=40.0;
 
 impl Settings {
@@ -133,7 +138,7 @@ impl Settings {
                 sampler: Sampler::Sobol,
             },
             look: Look { exposure: 0.0, tonemap, view: View::Mean },
-            schedule: Schedule { spp: Spp::Fixed(1), frames: 256, until_noise: None },
+            schedule: Schedule { spp: Spp::Fixed(1), frames: DEFAULT_FRAMES, until_noise: None },
             passes: BTreeSet::new(),
         }
     }

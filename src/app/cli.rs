@@ -106,7 +106,7 @@ pub struct RenderArgs {
     /// Print the run's figures as one line of JSON
     #[arg(long)]
     pub json: bool,
-    /// Go on from an EXR of the same picture, to --frames in all
+    /// Go on from this EXR, to --frames in all; what no flag gives is taken from the file
     #[arg(long, value_name = "FILE.exr", value_hint = ValueHint::FilePath)]
     pub resume: Option<PathBuf>,
     /// The time between checkpoints, for tests
@@ -198,9 +198,9 @@ pub struct PictureArgs {
     /// Segments in a path, the camera's included [default: 3 for spheres, else 8]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(limits::DEPTH)))]
     pub depth: Option<u32>,
-    /// Another seed gives other, independent noise
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    pub seed: u32,
+    /// Another seed gives other, independent noise [default: 0]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u32>,
     /// Where the random numbers come from [default: sobol]
     #[arg(long, ignore_case = true)]
     pub sampler: Option<Sampler>,

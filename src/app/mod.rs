@@ -2,11 +2,13 @@
 
 mod bench;
 mod cli;
-mod commands;
+pub mod command;
+mod entry;
 mod picture;
 mod render;
+mod resume;
 mod signals;
 mod values;
 mod viewer;
 
-pub use commands::main;
+pub use entry::main;

@@ -5,31 +5,42 @@ use crate::limits;
 use crate::scene::{Environment, Scene};
 use crate::settings::{Settings, Spp};
 use crate::text::note;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use glam::DVec3;
+use std::path::Path;
 use std::sync::Arc;
 
 impl PictureArgs {
     /// Loads the scene and applies the flags to its defaults, which are those of `render`.
     pub fn settings(&self) -> Result<Settings> {
-        let frames_by_spp = self.frames.zip(self.spp);
-        if let Some((frames, Spp::Fixed(spp))) = frames_by_spp {
+        if let (Some(frames), Some(Spp::Fixed(spp))) = (self.frames, self.spp) {
             check_samples(frames, spp)?;
         }
         let name = self.scene.as_deref().unwrap_or("spheres".as_ref());
-        if name == "spheres" && (self.env.is_some() || self.env_rotation.is_some() || self.camera.is_some()) {
-            return Err(anyhow::anyhow!(
-                "spheres has its own sky and camera; --env, --env-rotation and --camera are for models"
-            )
-            .context(Usage));
+        if name == "spheres" {
+            self.check_fit_for_spheres().context(Usage)?;
         }
-        let environment = match self.env.as_deref().map(|source| (source, Environment::open(source))) {
-            Some((source, opened)) if source.to_string_lossy().parse::<f32>().is_ok() => Some(opened.context(Usage)?),
-            other => other.map(|(_, opened)| opened).transpose()?,
-        };
-        let scene = Scene::open_with(name, &self.allow_dir, environment.map(Arc::new), &|_| {})?;
+        let scene = Scene::open_with(name, &self.allow_dir, self.environment()?, &|_| {})?;
         scene.warnings().iter().for_each(|warning| note!("warning: {warning}"));
-        self.apply_to(scene).context(Usage)
+        let mut settings = Settings::new(scene, self.size.unwrap_or(DEFAULT_SIZE));
+        self.apply_to(&mut settings).context(Usage)?;
+        Ok(settings)
+    }
+
+    pub fn environment(&self) -> Result<Option<Arc<Environment>>> {
+        let open = |source: &Path| match source.to_str().and_then(Environment::built_in) {
+            Some(built_in) => built_in.context(Usage),
+            None => Environment::open(source),
+        };
+        Ok(self.env.as_deref().map(open).transpose()?.map(Arc::new))
+    }
+
+    fn check_fit_for_spheres(&self) -> Result<()> {
+        ensure!(
+            self.env.is_none() && self.env_rotation.is_none() && self.camera.is_none(),
+            "spheres has its own sky and camera; --env, --env-rotation and --camera are for models"
+        );
+        Ok(())
     }
 
     /// For runs with no window, whose number of samples must be known beforehand.
@@ -41,20 +52,23 @@ impl PictureArgs {
         }
     }
 
-    fn apply_to(&self, scene: Scene) -> Result<Settings> {
-        let mut settings = Settings::new(scene, self.size.unwrap_or(DEFAULT_SIZE));
-        let Settings { integral, look, schedule, .. } = &mut settings;
+    /// Changes only what a flag was given for.
+    pub fn apply_to(&self, settings: &mut Settings) -> Result<()> {
+        let Settings { integral, look, schedule, .. } = settings;
         for edit in &self.set {
             integral.scene.set(edit).with_context(|| format!("--set {edit}"))?;
         }
         if let Scene::Model(scene) = &mut integral.scene {
             replace(&mut scene.environment_rotation, self.env_rotation);
             replace(&mut integral.camera, self.camera.as_deref().map(|wish| scene.model().camera(wish)).transpose()?);
+        } else {
+            self.check_fit_for_spheres()?;
         }
+        replace(&mut integral.size, self.size);
         replace(integral.scene.sky_strength_mut(), self.env_strength);
         replace(&mut integral.depth, self.depth);
         replace(&mut integral.sampler, self.sampler);
-        integral.seed = self.seed;
+        replace(&mut integral.seed, self.seed);
 
         let camera = &mut integral.camera;
         replace(&mut camera.eye, self.eye);
@@ -63,20 +77,19 @@ impl PictureArgs {
         replace(&mut camera.fov, self.fov);
         replace(&mut camera.aperture, self.aperture);
         camera.orthographic = self.ortho.or(camera.orthographic.filter(|_| self.fov.is_none()));
-        camera.focus = self.focus;
+        camera.focus = self.focus.or(camera.focus);
 
         replace(&mut look.exposure, self.exposure);
         replace(&mut look.tonemap, self.tonemap);
         replace(&mut look.view, self.view);
         replace(&mut schedule.frames, self.frames);
         replace(&mut schedule.spp, self.spp);
-        schedule.until_noise = self.until_noise;
-        settings.check()?;
-        Ok(settings)
+        schedule.until_noise = self.until_noise.or(schedule.until_noise);
+        settings.check()
     }
 }
 
-fn check_samples(frames: u32, spp: u32) -> Result<()> {
+pub fn check_samples(frames: u32, spp: u32) -> Result<()> {
     if u64::from(frames) * u64::from(spp) <= limits::SAMPLES.into() {
         return Ok(());
     }

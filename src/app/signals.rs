@@ -10,36 +10,63 @@ use std::time::Duration;
 /// `timeout` signals its child and then its whole group. Signals this close together count as one.
 const ECHO: Duration = Duration::from_millis(20);
 
-/// Ctrl-C and SIGTERM. They end the program at once, unless one has been deferred and is the first.
-#[derive(Default)]
+/// Ctrl-C, SIGTERM and SIGHUP. They end the program at once until [`Self::defer`] is called.
 pub struct Signals {
-    fatal: Arc<AtomicBool>,
+    interrupt_is_fatal: Arc<AtomicBool>,
+    hang_up_is_fatal: Arc<AtomicBool>,
     received: Arc<AtomicUsize>,
 }
 
 impl Signals {
     pub fn catch() -> Result<Self> {
-        let signals = Self { fatal: Arc::new(true.into()), ..Self::default() };
-        for signal in [SIGINT, SIGTERM] {
-            flag::register_conditional_shutdown(signal, 128 + signal, signals.fatal.clone())?;
-            flag::register_usize(signal, signals.received.clone(), signal as usize)?;
+        let fatal = || Arc::new(AtomicBool::new(true));
+        let signals = Self { interrupt_is_fatal: fatal(), hang_up_is_fatal: fatal(), received: Arc::default() };
+        signals.register(SIGINT, &signals.interrupt_is_fatal)?;
+        signals.register(SIGTERM, &signals.interrupt_is_fatal)?;
+        #[cfg(unix)]
+        {
+            // Under `nohup`, the render is meant to outlive its terminal.
+            if !is_ignored(libc::SIGHUP) {
+                signals.register(libc::SIGHUP, &signals.hang_up_is_fatal)?;
+            }
+            // With any handler, passing `ulimit -f` is an error of the write and not the end of the program.
+            flag::register(libc::SIGXFSZ, Arc::default())?;
         }
         Ok(signals)
     }
 
-    pub fn defer_the_first(&self) {
-        self.fatal.store(false, Ordering::SeqCst);
-        let (fatal, received) = (self.fatal.clone(), self.received.clone());
+    fn register(&self, signal: i32, is_fatal: &Arc<AtomicBool>) -> Result<()> {
+        flag::register_conditional_shutdown(signal, 128 + signal, is_fatal.clone())?;
+        flag::register_usize(signal, self.received.clone(), signal as usize)?;
+        Ok(())
+    }
+
+    /// From now on the first signal is only noted. A second Ctrl-C or SIGTERM still ends the program, but
+    /// a second SIGHUP does not: a closing terminal and its shell each send one.
+    pub fn defer(&self) {
+        self.hang_up_is_fatal.store(false, Ordering::SeqCst);
+        self.interrupt_is_fatal.store(false, Ordering::SeqCst);
+        let (is_fatal, received) = (self.interrupt_is_fatal.clone(), self.received.clone());
         std::thread::spawn(move || {
             while received.load(Ordering::SeqCst) == 0 {
                 std::thread::sleep(ECHO);
             }
             std::thread::sleep(ECHO);
-            fatal.store(true, Ordering::SeqCst);
+            is_fatal.store(true, Ordering::SeqCst);
         });
     }
 
     pub fn received(&self) -> Option<u8> {
         Some(self.received.load(Ordering::SeqCst) as u8).filter(|&signal| signal != 0)
+    }
+}
+
+#[cfg(unix)]
+#[allow(unsafe_code)]
+fn is_ignored(signal: i32) -> bool {
+    // SAFETY: all zeros is a valid `sigaction`, and with no new action the call only reads the present one.
+    unsafe {
+        let mut present: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut present) == 0 && present.sa_sigaction == libc::SIG_IGN
     }
 }

@@ -5,7 +5,7 @@ use super::fault::Fault;
 use super::lessons::Lesson;
 use super::rig::{Rig, Venue};
 use super::timeline;
-use crate::files::output;
+use crate::files::whole_file;
 use crate::gpu::NoDisplay;
 use crate::shaders;
 use anyhow::Result;
@@ -52,7 +52,7 @@ pub fn explain(venue: Venue, lesson: Option<&Lesson>, svg: Option<&Path>) -> Res
         }
     }
     if let Some(path) = svg {
-        output::write(path, timeline::svg(&submits(&events), &caption).as_bytes())?;
+        whole_file::write(path, timeline::svg(&submits(&events), &caption).as_bytes())?;
     }
     Ok(text)
 }

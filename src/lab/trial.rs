@@ -5,7 +5,7 @@ use super::isolate;
 use super::lessons::{Lesson, Proof};
 use super::report::Report;
 use super::rig::{self, Rig, Venue};
-use crate::files::output;
+use crate::files::{encode, whole_file};
 use crate::gpu::NoDisplay;
 use crate::gpu::{Instance, Message, ValidationLog};
 use crate::render::Pixels;
@@ -52,7 +52,7 @@ pub fn teach(lesson: &Lesson, venue: Venue, picture: Option<&Path>) -> Result<Re
         other => other?,
     };
     if let Some(path) = picture {
-        output::write(path, &output::png(&side_by_side(&takes))?)?;
+        whole_file::write(path, &encode::png(&side_by_side(&takes))?)?;
     }
     Ok(judge(lesson, &takes, layer.is_some()))
 }

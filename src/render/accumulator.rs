@@ -252,6 +252,14 @@ impl Accumulator {
         self.submit(tracer, &self.next_batch(tracer, Some(quota)), Target::Nowhere).map(drop)
     }
 
+    /// Submits every batch up to `samples` in all.
+    pub fn trace_to(&mut self, tracer: &Tracer, samples: u32) -> Result<()> {
+        while self.progress.samples < samples {
+            self.advance_to(tracer, samples)?;
+        }
+        Ok(())
+    }
+
     /// Waits for the device time since the last restart.
     pub fn gpu_seconds(&mut self) -> Result<f64> {
         self.replace_failed_frame()?;

@@ -31,6 +31,11 @@ pub use renderer::Renderer;
 
 pub(crate) use accumulator::{Accumulator, Contents, Series};
 pub(crate) use batch::Quota;
+pub(crate) use exposure::exposure_for;
 pub(crate) use measure::Measurer;
 pub(crate) use renderer::Window;
 pub(crate) use snapshot::Snapshot;
+
+/// Saved renders hold this. Raise it with any change after which the same settings converge to another
+/// picture, so that an older mean is tried before it is added to. A change in the noise alone is none.
+pub(crate) const REVISION: u32 = 1;

@@ -62,10 +62,26 @@ impl Renderer {
         self.tracer.prepare(series.quantity)?;
         let mut preview = Accumulator::new(self.gpu(), "preview", integral.size)?;
         preview.restart(integral, integral.size, series);
-        while preview.progress().samples < samples {
-            preview.advance_to(&self.tracer, samples)?;
-        }
+        preview.trace_to(&self.tracer, samples)?;
         self.read(&preview)
+    }
+
+    /// Traces other samples of the picture in the mean's own images, and restarts.
+    pub(crate) fn trace_in_place(&mut self, series: Series, samples: u32) -> Result<Pixels<f32>> {
+        let integral = self.settings().integral.clone();
+        self.mean.restart(&integral, integral.size, series);
+        let pixels = self.mean.trace_to(&self.tracer, samples).and_then(|()| self.read(&self.mean));
+        self.restart();
+        pixels
+    }
+
+    /// Takes now the device memory that reading the view will need, in sRGB or as linear values.
+    pub(crate) fn prepare_to_read(&mut self, in_srgb: bool) -> Result<()> {
+        match self.settings().look.view {
+            _ if in_srgb => self.prepare_output(Encoding::Srgb),
+            View::Noise => self.prepare_output(Encoding::Values),
+            _ => Ok(()),
+        }
     }
 
     fn expect_a_picture(&self) -> Result<()> {

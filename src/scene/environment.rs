@@ -5,7 +5,7 @@ use super::files;
 use super::provenance::Provenance;
 use super::radiance_file;
 use crate::limits;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use glam::{Vec3, Vec4};
 use rayon::prelude::*;
 use std::f32::consts::{PI, TAU};
@@ -19,7 +19,6 @@ pub struct Environment {
     /// The radiance if there is no map, and otherwise 1.
     factor: f32,
     map: Option<EnvironmentMap>,
-    pub(crate) hash: u128,
 }
 
 pub struct EnvironmentMap {
@@ -33,14 +32,21 @@ pub struct EnvironmentMap {
 impl Environment {
     /// From a value of `--env`: `sky`, a number, or a file.
     pub fn open(source: &Path) -> Result<Self> {
-        match source.to_str().map(|text| (text, text.trim().parse::<f32>())) {
-            Some((text, _)) if text.eq_ignore_ascii_case("sky") => Ok(Self::sky()),
-            Some((text, Ok(radiance))) => {
-                ensure!((0.0..=1e9).contains(&radiance), "--env {text}: a radiance goes from 0 to 1e9");
-                Ok(Self::constant(radiance))
-            }
-            _ => Self::read(source).with_context(|| format!("cannot read the environment {}", source.display())),
+        source.to_str().and_then(Self::built_in).unwrap_or_else(|| {
+            Self::read(source).with_context(|| format!("cannot read the environment {}", source.display()))
+        })
+    }
+
+    /// `None` unless the text is `sky` or a number.
+    pub(crate) fn built_in(text: &str) -> Option<Result<Self>> {
+        if text.eq_ignore_ascii_case("sky") {
+            return Some(Ok(Self::sky()));
         }
+        let radiance: f32 = text.trim().parse().ok()?;
+        Some(match (0.0..=1e9).contains(&radiance) {
+            true => Ok(Self::constant(radiance)),
+            false => Err(anyhow!("--env {text}: a radiance goes from 0 to 1e9")),
+        })
     }
 
     fn read(path: &Path) -> Result<Self> {
@@ -52,7 +58,7 @@ impl Environment {
     }
 
     pub fn constant(radiance: f32) -> Self {
-        Self { provenance: Provenance::BuiltIn(radiance.to_string()), factor: radiance, map: None, hash: 0 }
+        Self { provenance: Provenance::BuiltIn(radiance.to_string()), factor: radiance, map: None }
     }
 
     /// A clear day: a blue gradient, a sun over the viewer's left shoulder, and plain ground.
@@ -97,8 +103,7 @@ impl Environment {
         while size[0] > WIDEST {
             (size, pixels) = halved(size, &pixels);
         }
-        let hash = xxhash_rust::xxh3::xxh3_128_with_seed(bytemuck::cast_slice(&pixels), size[0] as u64);
-        Self { hash, provenance, factor: 1.0, map: Some(EnvironmentMap::new(size, &pixels)) }
+        Self { provenance, factor: 1.0, map: Some(EnvironmentMap::new(size, &pixels)) }
     }
 
     pub fn provenance(&self) -> &Provenance {

@@ -25,7 +25,6 @@ pub struct Model {
     cameras: Vec<NamedCamera>,
     placement_count: usize,
     has_own_light: bool,
-    pub(crate) hash: u128,
 }
 
 impl Model {
@@ -35,9 +34,7 @@ impl Model {
 
     pub(super) fn with_progress(asset: Arc<Asset>, pose: &Pose, progress: &dyn Fn(&'static str)) -> Result<Self> {
         progress("Reading meshes");
-        let arrangement = asset.arrange(pose)?;
-        let hash = content_hash(&asset, &arrangement);
-        let Arrangement { meshes, placements, lights, cameras } = arrangement;
+        let Arrangement { meshes, placements, lights, cameras } = asset.arrange(pose)?;
         let meshes = Meshes::new(meshes, &placements)?;
         progress("Building the BVH");
         let trees = Trees::over(&meshes);
@@ -49,7 +46,7 @@ impl Model {
         let is_staged = !cameras.is_empty() && asset.materials().iter().any(is_bright);
         let glow = || Lamps::new(&meshes, &trees, asset.images(), asset.materials()).power;
         let has_own_light = !lights.is_empty() || is_staged || glow() > LIGHTING_GLOW * meshes.surface_area();
-        Ok(Self { asset, meshes, trees, lights, cameras, placement_count: placements.len(), has_own_light, hash })
+        Ok(Self { asset, meshes, trees, lights, cameras, placement_count: placements.len(), has_own_light })
     }
 
     pub fn asset(&self) -> &Arc<Asset> {
@@ -128,34 +125,4 @@ impl Model {
         let images = self.asset.images().iter().map(|image| image.texels.len());
         geometry.into_iter().chain(images).map(|bytes| bytes as u64).collect()
     }
-}
-
-/// Saved renders hold this hash, so what goes into it is part of their format: see `docs/resume.md`.
-fn content_hash(asset: &Asset, description: &Arrangement) -> u128 {
-    let mut hasher = xxhash_rust::xxh3::Xxh3::new();
-    let mut add = |bytes: &[u8]| {
-        hasher.update(&(bytes.len() as u64).to_le_bytes());
-        hasher.update(bytes);
-    };
-    for (mesh, primitive) in
-        (0u64..).zip(&description.meshes).flat_map(|(index, mesh)| mesh.iter().map(move |primitive| (index, primitive)))
-    {
-        add(bytemuck::cast_slice(&[mesh, primitive.material as u64]));
-        add(bytemuck::cast_slice(&primitive.positions));
-        add(bytemuck::cast_slice(&primitive.vertices));
-        add(bytemuck::cast_slice(&primitive.triangles));
-    }
-    for (mesh, map) in &description.placements {
-        add(&(*mesh as u64).to_le_bytes());
-        add(bytemuck::cast_slice(&map.to_cols_array()));
-    }
-    for material in asset.materials().iter() {
-        add(bytemuck::bytes_of(&material.pack(0, 0.0)));
-        material.textures.iter().for_each(|texture| {
-            add(bytemuck::bytes_of(&texture.pack(asset.images()[texture.image].size, texture.image as u64)))
-        });
-    }
-    asset.images().iter().for_each(|image| add(&image.texels));
-    description.lights.iter().for_each(|light| add(bytemuck::bytes_of(&light.pack(DVec3::ZERO))));
-    hasher.digest128()
 }

@@ -1,20 +1,22 @@
 //! Every Vulkan call that can fail, failing in turn.
 
 use crate::support::desktop::Desktop;
-use crate::support::program::{Folder, run};
+use crate::support::program::{Folder, Ran, run};
 use crate::support::*;
 use rayon::prelude::*;
 use std::process::Command;
 
-/// Fails each distinct call stack of a run once. The errors take turns; `FAULT_ROUND=1` gives each site its other one.
-fn fail_each_site(folder: &Folder, command: impl Fn() -> Command + Sync) {
-    run(command().env("CALL_LOG", "calls")).exits_clean();
+/// Fails each distinct call stack of a run once. The errors take turns; `FAULT_ROUND=1` gives each site its
+/// other one. `command` and `check` are told the site, which is 0 for the run in which nothing fails.
+fn fail_each_site(folder: &Folder, command: impl Fn(usize) -> Command + Sync, check: impl Fn(usize, &Ran) + Sync) {
+    run(command(0).env("CALL_LOG", "calls")).exits_clean();
     let sites = std::fs::read_to_string(folder.path("calls")).unwrap().matches(" site").count();
     let round = std::env::var("FAULT_ROUND").unwrap_or("0".into());
-    let injected = (1..=sites).into_par_iter().filter(|site| {
-        let ran = run(command().env("FAULTS", format!("site:{site}:{round}")));
+    let injected = (1..=sites).into_par_iter().filter(|&site| {
+        let ran = run(command(site).env("FAULTS", format!("site:{site}:{round}")));
         let explained = ran.code == 0 || (ran.code == 1 && ran.err.contains("meanlight: "));
         assert!(explained && !ran.err.contains("validation ["), "site {site} exited with {}:\n{}", ran.code, ran.err);
+        check(site, &ran);
         ran.err.contains("injected")
     });
     // A few sites depend on timing, and are not reached in every run.
@@ -23,20 +25,24 @@ fn fail_each_site(folder: &Folder, command: impl Fn() -> Command + Sync) {
 }
 
 #[test]
-fn each_failure_of_a_render_ends_in_a_message_and_leaks_nothing() {
+fn each_failure_of_a_render_ends_in_a_message_or_the_right_picture_and_leaks_nothing() {
     let folder = Folder::new();
     folder.run("render cornell --size 8x8 --frames 1 -o start.exr").exits(0);
-    fail_each_site(&folder, || {
-        folder.faulty("render cornell --size 8x8 --frames 3 --resume start.exr --exposure 0 -o a.png --validate")
+    let render =
+        |site| folder.faulty(&format!("render --frames 3 --resume start.exr --exposure 0 -o {site}.png --validate"));
+    fail_each_site(&folder, render, |site, ran| {
+        let picture = format!("{site}.png");
+        if ran.code == 0 || folder.path(&picture).exists() {
+            assert!(folder.png(&picture) == folder.png("0.png"), "site {site} left a wrong picture:\n{}", ran.err);
+        }
     });
 }
 
 #[test]
 fn each_failure_of_the_window_ends_in_a_message_and_leaks_nothing() {
     let desktop = Desktop::new();
-    fail_each_site(&desktop.folder, || {
-        desktop.on_display(desktop.folder.faulty("--size 64x64 --frames 4 --spp 1 --view albedo --exit --validate"))
-    });
+    let window = "--size 64x64 --frames 4 --spp 1 --view albedo --exit --validate";
+    fail_each_site(&desktop.folder, |_| desktop.on_display(desktop.folder.faulty(window)), |_, _| {});
 }
 
 #[test]

@@ -13,6 +13,7 @@ mod gltf;
 mod lab;
 mod layouts;
 mod lights;
+mod lost_work;
 mod mean;
 mod noise;
 mod random;

@@ -2,7 +2,7 @@
 
 use crate::support::program::Folder;
 use crate::support::*;
-use meanlight::internals::command;
+use meanlight::app::command;
 use meanlight::scene::Camera;
 use meanlight::settings::*;
 

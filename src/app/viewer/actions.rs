@@ -3,14 +3,16 @@
 use super::controls::{Action, Tab};
 use super::loader::{Loaded, Loading};
 use super::open_window::{SETTLE, Viewer};
+use crate::files::header::Recipe;
 use crate::files::output::{self, Format};
-use crate::files::resume;
+use crate::files::whole_file;
 use crate::lab::Lesson;
 use crate::render::readable_exposure;
 use crate::scene::Scene;
 use crate::settings::{Integral, Sampler, Settings};
 use anyhow::{Result, bail};
 use glam::DVec2;
+use std::path::PathBuf;
 use std::time::Instant;
 
 impl Viewer {
@@ -156,12 +158,11 @@ impl Viewer {
     }
 
     fn save(&mut self, format: Format) -> Result<()> {
-        let bytes = self.session.read(|renderer| match format {
-            // A mean that is wrong on purpose must not be resumed.
-            Format::Exr if self.lab.lesson.is_some() => resume::encode(&renderer.read_linear()?, None),
-            _ => output::encode(renderer, format),
-        })?;
-        let path = output::write_new(self.controls.file_name(format).as_ref(), &bytes)?;
+        let name = PathBuf::from(self.controls.file_name(format));
+        // A mean that is wrong on purpose must not be resumed.
+        let recipe = self.lab.lesson.is_none().then(|| Recipe::of(self.session.renderer()));
+        let bytes = self.session.read(|renderer| output::view_bytes(renderer, recipe.as_ref(), &name))?;
+        let path = whole_file::write_new(&name, &bytes)?;
         self.controls.tell(format!("Saved {}", std::path::absolute(path)?.display()));
         Ok(())
     }

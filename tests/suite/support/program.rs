@@ -75,6 +75,16 @@ impl Folder {
         image::open(self.path(name)).unwrap().into_rgb8()
     }
 
+    /// Every channel of an EXR file, the noise estimate's included.
+    pub fn channels(&self, name: &str) -> Vec<Vec<f32>> {
+        let layer = exr::prelude::read_first_flat_layer_from_file(self.path(name)).unwrap().layer_data;
+        layer.channel_data.list.iter().map(|one| one.sample_data.values_as_f32().collect()).collect()
+    }
+
+    pub fn read(&self, name: &str) -> Vec<u8> {
+        std::fs::read(self.path(name)).unwrap()
+    }
+
     pub fn exr(&self, name: &str) -> Pixels<f32> {
         let image = exr::prelude::read_first_rgba_layer_from_file(
             self.path(name),

@@ -2,8 +2,8 @@
 
 use super::theme::{hint, number, row, slider, triple};
 use super::{lab_view, scene_tab};
+use crate::app::command;
 use crate::app::viewer::controls::{Action, Controls, Tab};
-use crate::files::command;
 use crate::files::output::Format;
 use crate::lab::Live;
 use crate::limits;

@@ -2,7 +2,8 @@
 
 use super::cli::{Cli, Command, LabArgs, Usage};
 use super::{bench, render, viewer};
-use crate::files::output::{self, Format};
+use crate::files::output::Format;
+use crate::files::whole_file;
 use crate::gpu::{self, Instance, ValidationLog};
 use crate::lab::{self, LESSONS, Report, Venue};
 use crate::scene::{self, Scene};
@@ -55,7 +56,7 @@ fn run(cli: Cli, log: &Arc<ValidationLog>) -> Result<u8> {
         Some(Command::Render(arguments)) => return render::run(&arguments, log),
         Some(Command::Lab(arguments)) => return teach(&arguments),
         Some(Command::Explain(arguments)) => {
-            arguments.svg.as_deref().map(output::check_writable).transpose()?;
+            arguments.svg.as_deref().map(whole_file::check_writable).transpose()?;
             out.write_all(
                 lab::explain(venue(&arguments.device, false), arguments.fault, arguments.svg.as_deref())?.as_bytes(),
             )?;
@@ -88,7 +89,7 @@ fn venue(device: &Option<String>, is_isolated: bool) -> Venue<'_> {
 fn teach(arguments: &LabArgs) -> Result<u8> {
     if let Some(path) = &arguments.output {
         Format::of(path).ok().filter(|&format| format == Format::Png).context("-o must end in .png").context(Usage)?;
-        output::check_writable(path)?;
+        whole_file::check_writable(path)?;
     }
     let venue = venue(&arguments.device, arguments.isolated);
     let report = match arguments.lesson {

@@ -1,0 +1,51 @@
+//! Turns settings back into the `meanlight render` line that reproduces a picture.
+
+use crate::files::picture::Picture;
+use crate::render::Progress;
+use crate::settings::{Look, Settings};
+use glam::DVec3;
+
+/// The arguments, from `render` on, that give this frame of a render. Defaults are left out.
+fn render_arguments(settings: &Settings, shown: Progress, output: &str) -> Vec<String> {
+    let Settings { integral, look: Look { exposure, tonemap, view }, schedule: _, passes: _ } = settings;
+    let (samples, spp) = (shown.samples.max(1), shown.even_spp());
+    let (picture, plain) = (Picture::of(integral, spp), Settings::new(integral.scene.unedited(), integral.size));
+    let (mut flags, defaults) = (picture.flags(), Picture::of(&plain.integral, spp).flags());
+    // The plain settings share the size and a model's light, so those are given in any case.
+    let is_shared = |name: &str| name == "size" || (name.starts_with("env") && picture.env.is_some());
+    flags.retain(|flag| is_shared(flag.0) || !defaults.contains(flag));
+    flags.extend(picture.env.iter().map(|environment| ("env", environment.to_string())));
+    // `--eye` or `--target` alone would also set the camera upright.
+    if integral.camera.up != DVec3::Y
+        && flags.iter().all(|flag| flag.0 != "up")
+        && integral.camera != plain.integral.camera
+    {
+        flags.extend(defaults.into_iter().filter(|flag| flag.0 == "up"));
+    }
+    let allowed = integral.scene.as_model().into_iter().flat_map(|scene| scene.model().asset().allowed_folders());
+    flags.extend(allowed.map(|folder| ("allow-dir", folder.display().to_string())));
+
+    flags.extend([
+        ("frames", (samples / spp).to_string()),
+        ("spp", spp.to_string()),
+        ("exposure", exposure.to_string()),
+    ]);
+    flags.extend((*tonemap != plain.look.tonemap).then(|| ("tonemap", tonemap.to_string())));
+    flags.extend((*view != plain.look.view).then(|| ("view", view.to_string())));
+    flags.push(("output", output.to_owned()));
+
+    // With `=`, a value that starts with a dash cannot pass for a flag.
+    let words = flags.into_iter().flat_map(|(name, value)| match value.starts_with('-') {
+        true => vec![format!("--{name}={value}")],
+        false => vec![format!("--{name}"), value],
+    });
+    ["render".to_owned(), integral.scene.provenance().to_string()].into_iter().chain(words).collect()
+}
+
+/// The whole command, quoted for a POSIX shell. `None` if a name holds a control character, which no
+/// quoting makes safe to paste into a terminal.
+pub fn render_command(settings: &Settings, shown: Progress, output: &str) -> Option<String> {
+    let arguments = render_arguments(settings, shown, output);
+    let words = shlex::try_join(arguments.iter().map(String::as_str)).ok()?;
+    (crate::text::printable(&words) == words).then(|| format!("meanlight {words}"))
+}

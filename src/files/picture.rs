@@ -1,0 +1,175 @@
+//! All that must be the same for more samples to belong in a saved mean.
+
+use crate::scene::{Camera, Provenance, Scene};
+use crate::settings::{Integral, Sampler};
+use crate::text::printable;
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
+use std::fmt;
+
+/// Part of the format: see `docs/resume.md`. The fields are named as the flags are.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Picture {
+    pub scene: Input,
+    /// `None` for the spheres, which have a sky of their own.
+    pub env: Option<Input>,
+    pub env_strength: f32,
+    pub env_rotation: Option<f32>,
+    pub set: Vec<String>,
+    pub size: [u32; 2],
+    pub spp: u32,
+    pub depth: u32,
+    pub seed: u32,
+    pub sampler: Sampler,
+    pub eye: [f64; 3],
+    pub target: [f64; 3],
+    pub up: [f64; 3],
+    pub projection: Projection,
+    pub aperture: f64,
+    pub focus: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Projection {
+    Fov(f64),
+    Ortho(f64),
+}
+
+/// A scene or an environment.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Input {
+    BuiltIn(String),
+    /// Told by its bytes, so that it can be moved and renamed. The path is only a hint.
+    File {
+        digest: String,
+        path: String,
+    },
+    /// A file that format 1 told in another way, or something made in code.
+    Unidentified,
+}
+
+impl Input {
+    pub fn of(provenance: &Provenance) -> Self {
+        match provenance {
+            Provenance::BuiltIn(name) => Self::BuiltIn(name.clone()),
+            Provenance::File { path, digest } => {
+                Self::File { digest: format!("{digest:032x}"), path: path.display().to_string() }
+            }
+            Provenance::Code => Self::Unidentified,
+        }
+    }
+
+    /// False if `now` is known to be something else.
+    pub fn may_be(&self, now: &Self) -> bool {
+        match (self, now) {
+            (Self::File { digest, .. }, Self::File { digest: now, .. }) => digest == now,
+            // Format 1's hash of these two can depend on the system's sine.
+            (Self::Unidentified, Self::BuiltIn(name)) => name == "cornell" || name == "materials",
+            (Self::Unidentified, _) => true,
+            _ => self == now,
+        }
+    }
+}
+
+impl fmt::Display for Input {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(match self {
+            Self::BuiltIn(name) => name,
+            Self::File { path, .. } => path,
+            Self::Unidentified => "a file",
+        })
+    }
+}
+
+impl Picture {
+    pub fn of(integral: &Integral, spp: u32) -> Self {
+        // No `..` in these patterns: a new setting does not compile until it is listed.
+        let &Integral { ref scene, camera, size, depth, seed, sampler } = integral;
+        let Camera { eye, target, up, fov, orthographic, aperture, focus } = camera;
+        Self {
+            scene: Input::of(&scene.provenance()),
+            env: scene.as_model().map(|scene| Input::of(scene.environment.provenance())),
+            env_strength: scene.sky_strength(),
+            env_rotation: scene.as_model().map(|scene| scene.environment_rotation),
+            set: scene.edits(),
+            size,
+            spp,
+            depth,
+            seed,
+            sampler,
+            eye: eye.into(),
+            target: target.into(),
+            up: up.into(),
+            projection: orthographic.map_or(Projection::Fov(fov), Projection::Ortho),
+            aperture,
+            focus,
+        }
+    }
+
+    /// The reverse, given the scene as it opens.
+    pub fn integral(&self, mut scene: Scene) -> Result<Integral> {
+        for edit in &self.set {
+            scene.set(edit).with_context(|| printable(&format!("its edit {edit} does not fit the scene")))?;
+        }
+        *scene.sky_strength_mut() = self.env_strength;
+        if let Scene::Model(scene) = &mut scene {
+            scene.environment_rotation = self.env_rotation.unwrap_or_default();
+        }
+        let (fov, orthographic) = match self.projection {
+            Projection::Fov(fov) => (fov, None),
+            Projection::Ortho(height) => (scene.first_camera(self.size).fov, Some(height)),
+        };
+        let Self { size, depth, seed, sampler, eye, target, up, aperture, focus, .. } = *self;
+        let camera =
+            Camera { eye: eye.into(), target: target.into(), up: up.into(), fov, orthographic, aperture, focus };
+        Ok(Integral { scene, camera, size, depth, seed, sampler })
+    }
+
+    /// Whether its scene and environment can be recognised without rendering them.
+    pub fn is_identified(&self) -> bool {
+        self.scene != Input::Unidentified && self.env != Some(Input::Unidentified)
+    }
+
+    /// Each flag with its value, but for the scene and `--env`. Floats print with enough digits to parse back exactly.
+    pub fn flags(&self) -> Vec<(&'static str, String)> {
+        let triple = |[x, y, z]: [f64; 3]| format!("{x},{y},{z}");
+        let mut flags = vec![
+            ("size", format!("{}x{}", self.size[0], self.size[1])),
+            ("depth", self.depth.to_string()),
+            ("seed", self.seed.to_string()),
+            ("sampler", self.sampler.to_string()),
+            ("eye", triple(self.eye)),
+            ("target", triple(self.target)),
+            ("up", triple(self.up)),
+            match self.projection {
+                Projection::Fov(degrees) => ("fov", degrees.to_string()),
+                Projection::Ortho(height) => ("ortho", height.to_string()),
+            },
+            ("aperture", self.aperture.to_string()),
+            ("env-strength", self.env_strength.to_string()),
+        ];
+        flags.extend(self.env_rotation.map(|degrees| ("env-rotation", degrees.to_string())));
+        flags.extend(self.focus.map(|distance| ("focus", distance.to_string())));
+        flags.extend(self.set.iter().map(|edit| ("set", edit.clone())));
+        flags.push(("spp", self.spp.to_string()));
+        flags
+    }
+
+    /// A line for each flag that `wanted` gives another value.
+    pub fn differences(&self, wanted: &Self) -> Vec<String> {
+        let (saved, wanted) = (self.flags(), wanted.flags());
+        let value = |flags: &[(&str, String)], name: &str| {
+            let values: Vec<_> = flags.iter().filter(|flag| flag.0 == name).map(|flag| flag.1.as_str()).collect();
+            if values.is_empty() { "not given".to_owned() } else { values.join(" ") }
+        };
+        let difference = |name| {
+            let (then, now) = (value(&saved, name), value(&wanted, name));
+            (then != now).then(|| printable(&format!("--{name} was {then} and is now {now}")))
+        };
+        let names: BTreeSet<_> = saved.iter().chain(&wanted).map(|flag| flag.0).collect();
+        names.into_iter().filter_map(difference).collect()
+    }
+}

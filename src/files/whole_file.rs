@@ -1,0 +1,105 @@
+//! Writes files so that each appears whole or not at all: beside its place first, and then renamed.
+
+use anyhow::{Context, Result, bail, ensure};
+use std::fs;
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
+use tempfile::NamedTempFile;
+
+/// As many as Linux follows.
+const MOST_LINKS: usize = 40;
+
+/// Replaces a file, or the one that a link leads to. A kill or a full disk leaves the old one intact.
+pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    let replace = || {
+        let path = real_path(path)?;
+        let file = stage(&path, bytes)?;
+        if let Ok(existing) = fs::metadata(&path) {
+            file.as_file().set_permissions(existing.permissions())?;
+        }
+        anyhow::Ok(file.persist(&path).map_err(|failure| failure.error)?)
+    };
+    replace().map(drop).with_context(|| cannot_write(path))
+}
+
+/// Writes under the first of these names that is free, and returns it. They must all be in one folder.
+pub fn write_first_free(names: impl IntoIterator<Item = PathBuf>, bytes: &[u8]) -> Result<Option<PathBuf>> {
+    let mut staged = None;
+    // Looking first saves writing a file for nothing. Only the rename itself is proof against a race.
+    for name in names.into_iter().filter(|name| fs::symlink_metadata(name).is_err()) {
+        let file = staged.take().map_or_else(|| stage(&name, bytes), Ok).with_context(|| cannot_write(&name))?;
+        match file.persist_noclobber(&name) {
+            Ok(_) => return Ok(Some(name)),
+            Err(taken) if taken.error.kind() == ErrorKind::AlreadyExists => staged = Some(taken.file),
+            Err(other) => return Err(other.error).with_context(|| cannot_write(&name)),
+        }
+    }
+    Ok(None)
+}
+
+/// Writes to `path`, or to `name-2.png` and so on if that exists. Returns the name it took.
+pub fn write_new(path: &Path, bytes: &[u8]) -> Result<PathBuf> {
+    let numbered = |number: u32| {
+        let mut name = path.file_stem().unwrap_or_default().to_owned();
+        name.push(format!("-{number}.{}", path.extension().unwrap_or_default().display()));
+        path.with_file_name(name)
+    };
+    let names = [path.to_owned()].into_iter().chain((2..u32::MAX).map(numbered));
+    write_first_free(names, bytes)?.with_context(|| cannot_write(path))
+}
+
+/// Fails now, before the work is done, if [`write()`] would fail for the name, the folder or a permission.
+pub fn check_writable(path: &Path) -> Result<()> {
+    let check = || {
+        let path = real_path(path)?;
+        match fs::metadata(&path) {
+            Ok(existing) if !existing.is_file() => bail!("it is not a regular file"),
+            Ok(existing) if existing.permissions().readonly() => bail!("it is read-only"),
+            // Such as a name that is too long.
+            Err(error) if error.kind() != ErrorKind::NotFound => return Err(error.into()),
+            _ => {}
+        }
+        stage(&path, &[]).map(drop)
+    };
+    check().with_context(|| cannot_write(path))
+}
+
+/// The one spelling of a file's path, whether the file exists or not. Renaming onto a symbolic link would
+/// replace the link and not its file.
+pub fn real_path(path: &Path) -> Result<PathBuf> {
+    let mut path = path.to_owned();
+    for _ in 0..MOST_LINKS {
+        if let Ok(existing) = fs::canonicalize(&path) {
+            return Ok(existing);
+        }
+        let folder = folder_of(&path);
+        ensure!(folder.is_dir(), "there is no folder {}", folder.display());
+        match fs::read_link(&path) {
+            Ok(target) => path = folder.join(target),
+            Err(_) => return Ok(fs::canonicalize(folder)?.join(path.file_name().context("it names no file")?)),
+        }
+    }
+    bail!("its links go round in a circle")
+}
+
+pub fn is_same_file(one: &Path, other: &Path) -> bool {
+    matches!((real_path(one), real_path(other)), (Ok(one), Ok(other)) if one == other)
+}
+
+pub fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+pub fn cannot_write(path: &Path) -> String {
+    format!("cannot write {}", path.display())
+}
+
+fn stage(path: &Path, bytes: &[u8]) -> Result<NamedTempFile> {
+    let folder = folder_of(path);
+    ensure!(folder.is_dir(), "there is no folder {}", folder.display());
+    let create = |name: &Path| fs::OpenOptions::new().write(true).create_new(true).open(name);
+    let mut file = tempfile::Builder::new().prefix(".meanlight-").make_in(folder, create)?;
+    file.as_file_mut().write_all(bytes)?;
+    file.as_file().sync_all()?;
+    Ok(file)
+}
