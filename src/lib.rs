@@ -53,7 +53,7 @@ pub mod internals {
     pub use crate::colour::from_srgb;
     pub use crate::files::encode;
     pub use crate::files::saved::Saved;
-    pub use crate::interactive::Session;
+    pub use crate::interactive::{Direction, Session};
     pub use crate::lab::LESSONS;
     pub use crate::shaders::*;
 }

@@ -1,10 +1,13 @@
-//! What only a window needs of a renderer: pausing, drafts, past frames, the magnifier and picking.
-//! Nothing here knows winit or egui.
+//! What only a window needs of a renderer: pausing, drafts, past frames, the magnifier, picking
+//! and undo. Nothing here knows winit or egui.
 
+mod clock;
 mod history;
 mod magnifier;
 mod picking;
 mod session;
+mod undo;
 
 pub use magnifier::Magnified;
 pub use session::Session;
+pub use undo::Direction;

@@ -1,22 +1,33 @@
 //! A renderer that somebody is watching: one frame a submit, paced for a screen.
 
+use super::clock::TracingClock;
 use super::history::History;
 use super::magnifier::{Magnified, Magnifier};
 use super::picking::{self, Pick};
+use super::undo::{Direction, KeptMean, LONG, State, UndoStacks};
 use crate::frame_parts::Outcome;
 use crate::render::{Progress, Quota, Renderer, Window};
 use crate::settings::{Schedule, Settings, Spp};
 use anyhow::Result;
 use glam::DVec2;
+use std::time::Duration;
 
 /// The most that a draft is shrunk by, each way.
 const COARSEST_DRAFT: u32 = 32;
+/// A change that follows this much tracing starts a gesture of its own, even with the button still down.
+const PAUSE_IN_GESTURE: Duration = Duration::from_secs(2);
 
 pub struct Session {
     // First, because dropping it waits for the work that uses the rest.
     renderer: Renderer,
     history: History,
     magnifier: Magnifier,
+    undo: UndoStacks,
+    clock: TracingClock,
+    /// Set from a change until [`Self::end_gesture`]. One undo takes back all the changes of a gesture.
+    is_in_gesture: bool,
+    /// While the lab has broken the frame, nothing is kept to go back to.
+    is_broken: bool,
     /// While set, the picture is this many times smaller each way, and its frames are as short as need be.
     draft: Option<u32>,
     /// While paused, the frame count at which to stand still.
@@ -29,7 +40,17 @@ impl Session {
         // A software device needs as long again for the resolve, the blit and the panel.
         renderer.pace_to(if gpu.adapter.is_software() { 0.022 } else { 0.013 });
         let history = History::new(&gpu, renderer.settings().integral.size)?;
-        Ok(Self { renderer, history, magnifier: Magnifier::new(&gpu)?, draft: None, paused_at: None })
+        Ok(Self {
+            renderer,
+            history,
+            magnifier: Magnifier::new(&gpu)?,
+            undo: UndoStacks::new(&gpu)?,
+            clock: TracingClock::default(),
+            is_in_gesture: false,
+            is_broken: false,
+            draft: None,
+            paused_at: None,
+        })
     }
 
     pub fn renderer(&self) -> &Renderer {
@@ -49,26 +70,111 @@ impl Session {
     /// Takes new settings, and returns whether the mean restarted. After an error the old ones hold.
     pub fn apply(&mut self, settings: &Settings) -> Result<bool> {
         settings.check()?;
-        let restarted = self.with_room(|renderer| renderer.apply(settings))?;
-        if restarted {
-            self.restart()?;
+        let restarts = settings.integral != self.settings().integral;
+        match restarts {
+            true => self.undoably(|session| session.with_room(|renderer| renderer.apply(settings)).map(drop))?,
+            false => _ = self.with_room(|renderer| renderer.apply(settings))?,
         }
-        Ok(restarted)
-    }
-
-    /// Makes a change that the settings do not describe, and restarts.
-    pub fn change_renderer(&mut self, change: impl FnOnce(&mut Renderer) -> Result<()>) -> Result<()> {
-        change(&mut self.renderer)?;
-        self.restart()
+        Ok(restarts)
     }
 
     /// Starts again from no samples.
     pub fn restart(&mut self) -> Result<()> {
+        self.undoably(|_| Ok(()))
+    }
+
+    /// Lets the lab break the frame or mend it, and restarts.
+    pub fn tamper(&mut self, breaks: bool, change: impl FnOnce(&mut Renderer) -> Result<()>) -> Result<()> {
+        self.undoably(|session| change(&mut session.renderer))?;
+        self.is_broken = breaks;
+        Ok(())
+    }
+
+    pub fn end_gesture(&mut self) {
+        self.is_in_gesture = false;
+    }
+
+    /// Goes back to the picture before the last gesture, or forward again. Returns whether there is one.
+    pub fn travel(&mut self, direction: Direction) -> Result<bool> {
+        let Some(state) = self.undo.next(direction) else { return Ok(false) };
+        let mut settings = self.settings().clone();
+        // Opening another scene sets the look anew. Otherwise it is no part of what is undone.
+        if state.integral.scene.provenance() != settings.integral.scene.provenance() {
+            settings.look = state.look;
+        }
+        settings.integral = state.integral.clone();
+
+        let present = self.present_state()?;
+        if let Err(error) = self.with_room(|renderer| renderer.apply(&settings)) {
+            return self.undo.discard(present).and(Err(error));
+        }
+        (self.draft, self.is_in_gesture) = (None, false);
+        if let Err(error) = self.start_anew().and_then(|()| self.restore_mean(direction)) {
+            // Both pictures stay within reach.
+            self.undo.push(present, &settings.integral);
+            return Err(error);
+        }
+        self.undo.step(direction, present).map(|()| true)
+    }
+
+    fn restore_mean(&mut self, direction: Direction) -> Result<()> {
+        let Some(mean) = self.undo.next(direction).and_then(|state| state.mean.as_ref()) else { return Ok(()) };
+        self.renderer.restore(&self.undo.commands, &mean.snapshot, mean.noise.clone())?;
+        self.clock = mean.clock;
+        self.paused_at = self.paused_at.map(|_| mean.snapshot.progress().frames.max(1));
+        self.history.restart(self.renderer.settings().integral.size, mean.past_frames.clone())
+    }
+
+    /// Makes a change and restarts, keeping what was there before if this begins a gesture.
+    fn undoably(&mut self, change: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        let begins_gesture = !self.is_in_gesture || self.clock.traced > PAUSE_IN_GESTURE;
+        let before = (begins_gesture && !self.is_broken).then(|| self.present_state()).transpose()?;
+        let changed = change(self);
+        match before {
+            Some(before) if changed.is_ok() => self.undo.push(before, &self.renderer.settings().integral),
+            Some(before) => self.undo.discard(before)?,
+            None => {}
+        }
+        changed?;
+        self.is_in_gesture = true;
+        self.start_anew()
+    }
+
+    /// An error if it has a long mean, and there is no memory to keep that in.
+    fn present_state(&mut self) -> Result<State> {
+        let mut mean = None;
+        if self.renderer.progress().samples > 0 && !self.is_draft() {
+            let snapshot = self.undo.snapshot(&self.renderer);
+            match snapshot.or_else(|_| self.free_caches().and_then(|()| self.undo.snapshot(&self.renderer))) {
+                Ok(snapshot) => {
+                    let (noise, past_frames) = (self.renderer.noise_readings().to_vec(), self.past_frames().to_vec());
+                    mean = Some(KeptMean { snapshot, noise, past_frames, clock: self.clock.stopped() });
+                }
+                Err(error) if self.unsaved_tracing().is_some() => {
+                    return Err(error.context("this change could not be undone, so save the picture first"));
+                }
+                Err(_) => {}
+            }
+        }
+        Ok(State { integral: self.settings().integral.clone(), look: self.settings().look, mean })
+    }
+
+    fn start_anew(&mut self) -> Result<()> {
         let size = self.settings().integral.size;
         self.renderer.restart_at(size.map(|side| side.div_ceil(self.draft.unwrap_or(1))));
         // Even a paused session traces one frame, or the old picture would stay.
         self.paused_at = self.paused_at.map(|_| 1);
+        self.clock = TracingClock::default();
         self.history.restart(size, Vec::new())
+    }
+
+    /// The time that has gone into the mean since it was last saved, if that is long.
+    pub fn unsaved_tracing(&self) -> Option<Duration> {
+        Some(self.clock.unsaved).filter(|&unsaved| unsaved > LONG && !self.is_broken)
+    }
+
+    pub fn mark_saved(&mut self) {
+        self.clock.unsaved = Duration::ZERO;
     }
 
     /// Gives back the device memory that only makes things quicker.
@@ -94,7 +200,7 @@ impl Session {
             Some(divisor) if self.renderer.progress().samples > 0 => Some(divisor),
             _ => self.draft_needed(),
         };
-        if std::mem::replace(&mut self.draft, draft) != draft { self.restart() } else { Ok(()) }
+        if std::mem::replace(&mut self.draft, draft) != draft { self.start_anew() } else { Ok(()) }
     }
 
     /// `None` if one submit can show something of the real picture.
@@ -191,6 +297,7 @@ impl Session {
             self.renderer.ask_for_noise_if_due(true)?;
             self.history.record(self.renderer.mean())?;
         }
+        self.clock.tick(self.quota().is_some());
         Ok(outcome)
     }
 

@@ -94,7 +94,7 @@ impl Tracer {
 
     /// Whether a path costs about the same in both.
     pub fn costs_like(&self, other: &Self) -> bool {
-        let geometry = |tracer: &Self| tracer.model.as_ref().map(|model| Arc::as_ptr(&model.scene.model()));
+        let geometry = |tracer: &Self| tracer.model.as_ref().map(|model| Arc::as_ptr(model.scene.model()));
         self.variant == other.variant && geometry(self) == geometry(other)
     }
 

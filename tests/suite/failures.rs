@@ -53,21 +53,11 @@ fn a_lost_device_comes_with_advice() {
 }
 
 #[test]
-fn a_size_too_large_for_the_device_gets_the_figures_and_the_old_picture_stays() {
+fn a_size_too_large_for_the_device_gets_the_figures() {
     let gpu = gpu();
     let error = gpu.check_room("the scene", gpu.adapter().memory + 1_000_000, 0).unwrap_err().to_string();
     assert!(
         error.contains(&format!("has {} MB", gpu.adapter().memory.div_ceil(1_000_000))) && error.contains("needs"),
         "{error}"
     );
-
-    let desktop = Desktop::new();
-    let mut command = desktop.folder.faulty("--size 200x100 --frames 2 --spp 1 --no-panel --validate");
-    // The first three images are the first picture's.
-    command.env("FAULTS", "vkCreateImage:4:-2,vkCreateImage:5:-2");
-    let window = desktop.open_command(command);
-    window.await_title(&["done"]);
-    window.xdo("windowsize --sync WINDOW 300 200");
-    program::eventually("the complaint", || window.log().contains("cannot create").then_some(()));
-    window.close().exits_clean();
 }

@@ -24,3 +24,4 @@ mod soak;
 mod textures;
 mod viewer;
 mod window;
+mod window_work;

@@ -1,7 +1,7 @@
-//! What a window asks of a renderer: past frames, drafts and the magnifier.
+//! What a window asks of a renderer: past frames, drafts, the magnifier and undo.
 
 use crate::support::*;
-use meanlight::internals::Session;
+use meanlight::internals::{Direction, Session};
 use meanlight::settings::Spp;
 use meanlight::{Renderer, Settings};
 
@@ -72,4 +72,33 @@ fn auto_fills_the_budget_and_the_magnifier_reads_the_mean() {
     assert_eq!(magnified[7][7].x, picture.values[20 * 40 + 3][0]);
     assert_eq!(magnified[8][9].x, picture.values[21 * 40 + 5][0]);
     assert_eq!(magnified[7][3].x, 0.0);
+}
+
+#[test]
+fn undo_takes_back_whole_gestures_and_keeps_the_longest_mean_through_many() {
+    let (gpu, mut settings) = (gpu(), spheres([32, 18], 400, 1));
+    let mut session = session(&gpu, &settings, 1 << 20);
+    finish(&mut session);
+    let (long, past_frames) = (session.read(Renderer::read_mean).unwrap(), session.past_frames().len());
+
+    for _ in 0..10 {
+        for _ in 0..3 {
+            settings.integral.camera.eye.x += 0.01;
+            session.apply(&settings).unwrap();
+            session.advance().unwrap();
+        }
+        session.end_gesture();
+    }
+    let latest = session.read(Renderer::read_mean).unwrap();
+    assert!((0..10).all(|_| session.travel(Direction::Undo).unwrap()) && !session.travel(Direction::Undo).unwrap());
+    assert!(session.is_finished() && session.read(Renderer::read_mean).unwrap() == long);
+    assert_eq!(session.past_frames().len(), past_frames);
+
+    // What has come back goes on as if it had never been away.
+    session.apply(&spheres([32, 18], 410, 1)).unwrap();
+    finish(&mut session);
+    assert!(session.read(Renderer::read_mean).unwrap() == render(&gpu, &spheres([32, 18], 410, 1)));
+
+    assert!((0..10).all(|_| session.travel(Direction::Redo).unwrap()));
+    assert!(session.read(Renderer::read_mean).unwrap() == latest);
 }

@@ -1,7 +1,6 @@
 //! The window under random abuse. `scripts/soak` runs this for ten minutes.
 
 use crate::support::desktop::Desktop;
-use crate::viewer::SCENE_TAB;
 use std::time::{Duration, Instant};
 
 #[test]
@@ -17,11 +16,14 @@ fn the_window_stays_clean_and_does_not_grow() {
         draws += 1;
         (xxhash_rust::xxh32::xxh32(&draws.to_le_bytes(), 7) % limit as u32) as i32
     };
-    let choose_scene =
-        |index: i32| [SCENE_TAB, [180, 152], [180, 179 + 25 * index]].into_iter().for_each(|at| window.click(at));
-    // The same state each time: a new size gives back the side run and the cache of past frames.
+    let choose_scene = |index: i32| {
+        window.press("Scene");
+        window.choose("Scene", meanlight::scene::BUILT_IN[index as usize]);
+    };
+    // The same state each time: a new size gives back the view's images and the cache of past frames.
     let at_rest = || {
         window.xdo("windowsize --sync WINDOW 800 450");
+        window.settle();
         choose_scene(1);
         std::thread::sleep(Duration::from_secs(1));
         choose_scene(0);
@@ -38,24 +40,31 @@ fn the_window_stays_clean_and_does_not_grow() {
     let mut rests = Vec::new();
     for _ in 0..3 {
         window.xdo("windowsize --sync WINDOW 800 450");
-        let (start, mut height) = (Instant::now(), 450);
+        window.settle();
+        let start = Instant::now();
         while start.elapsed() < Duration::from_secs(seconds / 3) {
             match below(8) {
                 0 => {
-                    height = 420 + below(200);
+                    let height = 420 + below(200);
                     window.xdo(&format!("windowsize --sync WINDOW {} {height}", 600 + below(380)));
+                    window.settle();
                 }
                 1 => choose_scene(below(3)),
-                2 => window.drag(1, [400, height - 31], [220 + below(250), height - 31]),
+                2 => {
+                    let scrubber = window.widget("Past frames");
+                    window.drag(1, scrubber.centre(), scrubber.at(f64::from(below(100)) / 100.0));
+                }
                 3 => window.drag(1 + 2 * below(2) as u8, [450, 250], [400 + below(100), 200 + below(100)]),
                 4 => {
-                    let row = [152, 202, 288][below(3) as usize];
-                    window.click([45, 122]);
-                    window.drag(1, [120, row], [110 + below(30), row]);
+                    window.press("Render");
+                    window.slide(["Samples", "Depth", "Exposure"][below(3) as usize], f64::from(below(30)) / 100.0);
                 }
-                5 => [[45, 122], [180, 263], [180, 290 + 25 * below(4)]].into_iter().for_each(|at| window.click(at)),
+                5 => {
+                    window.press("Render");
+                    window.choose("View", ["mean", "sample", "random", "noise"][below(4) as usize]);
+                }
                 6 => window.click([300 + below(250), 170 + below(150)]),
-                _ => window.key(["space", "n", "r", "m", "f"][below(5) as usize]),
+                _ => window.key(["space", "n", "r", "m", "f", "ctrl+z", "ctrl+y"][below(7) as usize]),
             }
         }
         rests.push(at_rest());

@@ -1,23 +1,16 @@
-//! The panel and the camera, driven with the mouse and keys. Positions are those of an 800x450 window.
+//! The panel and the camera, driven with the mouse and keys. Widgets are found by their labels.
 
 use crate::support::desktop::{Desktop, Window};
 use crate::support::gltf::Gltf;
 use crate::support::program::{eventually, within_one_level};
 use serde_json::json;
 
-pub const CAMERA_TAB: [i32; 2] = [95, 122];
-pub const SCENE_TAB: [i32; 2] = [146, 122];
-const LAB_TAB: [i32; 2] = [196, 122];
-pub const SAVE_TAB: [i32; 2] = [247, 122];
-const COPY_COMMAND: [i32; 2] = [70, 244];
-const SCRUBBER: [[i32; 2]; 2] = [[215, 419], [690, 419]];
-
 /// Clicks "Copy command", and returns the clipboard without the program's name and the output.
 pub fn copied_arguments(desktop: &Desktop, window: &Window) -> String {
     let copies = || window.log().matches("Copied: ").count();
     let before = copies();
-    window.click(SAVE_TAB);
-    window.click(COPY_COMMAND);
+    window.press("Save");
+    window.press("Copy command");
     eventually("the copy", || (copies() > before).then_some(()));
     let logged = window.log().rsplit_once("Copied: ").unwrap().1.lines().next().unwrap().to_owned();
     eventually("the clipboard", || {
@@ -50,17 +43,18 @@ fn every_camera_move_restarts_and_the_copied_command_reproduces_it() {
 }
 
 #[test]
-fn dials_work_and_input_over_the_panel_leaves_the_camera_alone() {
+fn sliders_work_and_input_over_the_panel_leaves_the_camera_alone() {
     let desktop = Desktop::new();
     let window = desktop.open("--size 800x450 --frames 2 --spp 1");
     window.await_title(&["2 frames", "done"]);
     // Merely opening a tab must change nothing.
-    [CAMERA_TAB, SCENE_TAB, LAB_TAB, [45, 122]].into_iter().for_each(|tab| window.click(tab));
-    window.drag(1, [150, 60], [400, 300]);
-    window.point([150, 60]);
+    ["Camera", "Scene", "Lab", "Render"].into_iter().for_each(|tab| window.press(tab));
+    let on_panel = window.widget("Render").centre();
+    window.drag(1, on_panel, [400, 300]);
+    window.point(on_panel);
     window.xdo("click 4");
-    window.drag(1, [158, 288], [146, 288]);
-    window.drag(1, [115, 177], [118, 177]);
+    window.slide("Exposure", 0.37);
+    window.slide("Max Frames", 0.1);
     eventually("a higher Max Frames", || (window.frames() > 2 && window.title().contains("done")).then_some(()));
     let arguments = copied_arguments(&desktop, &window);
     let words: Vec<_> = arguments.split(' ').map(|word| word.trim_matches('\'')).collect();
@@ -71,9 +65,9 @@ fn dials_work_and_input_over_the_panel_leaves_the_camera_alone() {
     assert!(window.frames() <= 20);
     window.await_picture_beside_panel(&desktop.rendered(&arguments));
 
-    // A click on the small sphere opens its dials; the second is its radius.
+    // A click on the small sphere opens its parameters.
     window.click([520, 330]);
-    window.drag(1, [150, 263], [163, 263]);
+    window.slide("Radius", 0.55);
     window.await_title(&["done"]);
     let arguments = copied_arguments(&desktop, &window);
     assert!(arguments.contains("small.radius="), "{arguments}");
@@ -85,9 +79,11 @@ fn the_scrubber_shows_the_first_frame_and_letting_go_loses_nothing() {
     let desktop = Desktop::new();
     let window = desktop.open("--size 800x450 --frames 12 --spp 1");
     window.await_title(&["12 frames", "done"]);
-    window.hold(1, SCRUBBER[1], SCRUBBER[0]);
+    let scrubber = window.widget("Past frames");
+    window.hold(1, scrubber.at(0.99), scrubber.at(0.01));
     window.await_picture_beside_panel(&desktop.rendered("--size 800x450 --frames 1"));
-    window.point([(SCRUBBER[0][0] + SCRUBBER[1][0]) / 2 - 20, SCRUBBER[0][1]]);
+    // The sixth of twelve notches.
+    window.point(scrubber.at(5.0 / 11.0));
     window.await_picture_beside_panel(&desktop.rendered("--size 800x450 --frames 6"));
     window.xdo("mouseup 1");
     window.await_picture_beside_panel(&desktop.rendered("--size 800x450 --frames 12"));
@@ -104,7 +100,7 @@ fn pause_step_restart_tab_and_resize() {
     window.await_title(&[" 1 frames", "paused"]);
     window.key("n");
     window.await_title(&[" 2 frames"]);
-    window.click([110, 419]);
+    window.press("Step");
     window.await_title(&[" 3 frames"]);
     window.key("Tab");
     window.await_picture(&desktop.rendered("--size 800x450 --frames 3"));
@@ -122,10 +118,10 @@ fn saving_never_overwrites() {
     desktop.folder.write("meanlight.png", "precious");
     let window = desktop.open("--size 800x450 --frames 3 --spp 1 --exposure 1");
     window.await_title(&["3 frames", "done"]);
-    window.click(SAVE_TAB);
-    window.click([50, 177]);
+    window.press("Save");
+    window.press("Save PNG");
     window.key("ctrl+s");
-    window.click([125, 177]);
+    window.press("Save EXR");
     eventually("three files", || (window.log().matches("Saved ").count() == 3).then_some(()));
     window.close().exits_clean();
 
@@ -148,7 +144,7 @@ fn at_twice_the_scale_the_panel_doubles_and_the_picture_keeps_its_pixels() {
     window.await_title(&["done"]);
     let is_card = |x, y| window.screenshot()[(x, y)].0 == [24, 26, 31];
     eventually("a doubled panel", || (is_card(558, 100) && !is_card(575, 100)).then_some(()));
-    window.click([2 * 110, 700 - 2 * 31]);
+    window.press("Step");
     window.await_title(&["done"]);
     window.key("Tab");
     window.await_picture(&desktop.rendered("--size 1200x700 --frames 1"));
@@ -159,11 +155,10 @@ fn at_twice_the_scale_the_panel_doubles_and_the_picture_keeps_its_pixels() {
 fn a_lesson_runs_live_and_mending_it_restores_a_clean_run() {
     let desktop = Desktop::new();
     let window = desktop.open("--size 800x450 --frames 4 --spp 1");
-    window.click(LAB_TAB);
-    window.click([100, 187]);
+    window.press("Lab");
+    window.press("no-barrier-after-trace");
     eventually("the layer's message", || window.log().contains("SYNC-HAZARD").then_some(()));
-    eventually("the banner", || (window.screenshot()[(296, 40)].0 == [24, 26, 31]).then_some(()));
-    window.click([100, 166]);
+    window.press("Mend");
     window.await_picture_beside_panel(&desktop.rendered("--size 800x450 --frames 4"));
     // A message since the mending would have brought the banner back.
     window.key("r");
@@ -181,7 +176,7 @@ fn a_model_is_opened_and_edited_in_the_panel_and_a_bad_one_keeps_the_old_scene()
     desktop.folder.write("it's a model.gltf", model.text());
     desktop.folder.write("bad.gltf", "{");
     let window = desktop.open("--size 800x450 --frames 1 --spp 1 --depth 2");
-    window.click(SCENE_TAB);
+    window.press("Scene");
 
     open_file(&desktop, &window, "bad.gltf");
     eventually("the reason", || window.log().contains("bad.gltf: its JSON").then_some(()));
@@ -189,12 +184,12 @@ fn a_model_is_opened_and_edited_in_the_panel_and_a_bad_one_keeps_the_old_scene()
 
     open_file(&desktop, &window, "it's a model.gltf");
     eventually("the model", || window.log().contains("Opened ").then_some(()));
-    window.click(CAMERA_TAB);
-    window.drag(1, [110, 227], [125, 227]);
+    window.press("Camera");
+    window.slide("Aperture", 0.15);
     window.click([400, 225]);
-    window.click([45, 122]);
+    window.press("Render");
     window.click([400, 225]);
-    window.drag(1, [110, 313], [150, 313]);
+    window.slide("Metallic", 0.4);
     window.await_title(&["done"]);
     let arguments = copied_arguments(&desktop, &window);
     assert!(arguments.contains("--focus") && arguments.contains("material0.metallic="), "{arguments}");
@@ -204,8 +199,7 @@ fn a_model_is_opened_and_edited_in_the_panel_and_a_bad_one_keeps_the_old_scene()
 
 /// Through the Scene tab's chooser and the file dialog, whose path field opens with a slash.
 fn open_file(desktop: &Desktop, window: &Window, name: &str) {
-    window.click([180, 152]);
-    window.click([180, 254]);
+    window.choose("Scene", "Open a file…");
     window.key("slash");
     window.key("ctrl+a");
     window.xdo(&format!("type {}", shlex::try_quote(desktop.folder.path(name).to_str().unwrap()).unwrap()));

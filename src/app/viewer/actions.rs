@@ -6,14 +6,17 @@ use super::open_window::{SETTLE, Viewer};
 use crate::files::header::Recipe;
 use crate::files::output::{self, Format};
 use crate::files::whole_file;
+use crate::interactive::Direction;
 use crate::lab::Lesson;
 use crate::render::readable_exposure;
 use crate::scene::Scene;
-use crate::settings::{Integral, Sampler, Settings};
+use crate::settings::{Integral, Sampler, Settings, View};
+use crate::text::note;
 use anyhow::{Result, bail};
 use glam::DVec2;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
+use winit::dpi::PhysicalSize;
 
 impl Viewer {
     /// `settings` are as the panel and the mouse have left them.
@@ -41,16 +44,19 @@ impl Viewer {
         Ok(())
     }
 
-    pub(super) fn follow_motion(&mut self) -> Result<()> {
+    pub(super) fn follow_motion(&mut self, is_button_down: bool) -> Result<()> {
         // A draft that is slow to come is still worth waiting for.
         if !self.session.is_draft() || self.session.renderer().progress().samples > 0 {
             self.moving_until.take_if(|until| *until <= Instant::now());
+        }
+        if self.moving_until.is_none() && !is_button_down {
+            self.session.end_gesture();
         }
         self.session.set_moving(self.moving_until.is_some() && self.lab.allows_drafts())
     }
 
     /// Shows an error in the window, which goes on as it was. Only a lost device ends it.
-    fn tolerating(&mut self, attempt: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+    pub(super) fn tolerating(&mut self, attempt: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         use ash::vk::Result as Code;
         let Err(error) = attempt(self) else { return Ok(()) };
         if matches!(error.downcast_ref(), Some(&(Code::ERROR_DEVICE_LOST | Code::TIMEOUT))) {
@@ -85,12 +91,19 @@ impl Viewer {
                 self.session.step();
             }
             Action::Restart => self.session.restart()?,
+            Action::Travel(direction) => self.travel(direction)?,
             Action::ShowPast(index) => self.session.show_past(index)?,
             // A past frame may take a while to trace again, and the window must not freeze for it.
             Action::Save(_) if self.session.past_shown().is_some() && self.session.renderer().passes_are_behind() => {
                 self.controls.actions.push(action)
             }
             Action::Save(format) => self.save(format)?,
+            Action::SaveAndClose => {
+                self.controls.is_asking_to_close = false;
+                self.save_mean()?;
+                self.closing = true;
+            }
+            Action::Close => self.closing = true,
             Action::Open(request) => {
                 let loading = Loading::start(request, self.allowed_folders.clone(), self.environment.clone());
                 self.controls.loading = Some(loading);
@@ -99,6 +112,46 @@ impl Viewer {
             Action::Pick(position) => self.pick(position)?,
         }
         Ok(())
+    }
+
+    fn travel(&mut self, direction: Direction) -> Result<()> {
+        // A kept mean must not go on through a broken frame.
+        if self.lab.lesson.is_some() {
+            self.switch_lesson(None)?;
+        }
+        if !self.session.travel(direction)? {
+            self.controls.tell(format!("Nothing to {}", if direction == Direction::Undo { "undo" } else { "redo" }));
+            return Ok(());
+        }
+        // A draft would replace the mean that has just come back.
+        self.moving_until = None;
+        let [width, height] = self.session.settings().integral.size;
+        if self.screen.size() != Some([width, height]) {
+            self.window.set_maximized(false);
+            // If the window keeps its size, the picture is stretched over it.
+            self.screen.stale |= self.window.request_inner_size(PhysicalSize::new(width, height)).is_some();
+        }
+        Ok(())
+    }
+
+    pub(super) fn close_or_ask(&mut self) {
+        if self.exit_when_finished || self.session.unsaved_tracing().is_none() {
+            self.closing = true;
+            return;
+        }
+        note!("The picture has not been saved, so the window asks before it closes.");
+        self.controls.is_asking_to_close = true;
+        self.window.set_minimized(false);
+        self.repaint_at = Some(Instant::now());
+    }
+
+    /// For a window that an error is about to end.
+    pub(super) fn rescue(&mut self) {
+        if self.session.unsaved_tracing().is_some()
+            && let Err(error) = self.save_mean()
+        {
+            note!("The picture could not be saved: {error:#}");
+        }
     }
 
     /// Shows what has been loaded. If the device cannot take it, the old scene stays.
@@ -151,7 +204,7 @@ impl Viewer {
         self.sampler_before_lesson = borrows.then_some(own);
         let mut settings = self.session.settings().clone();
         settings.integral.sampler = if borrows { Sampler::Hash } else { own };
-        self.session.change_renderer(|renderer| {
+        self.session.tamper(lesson.is_some(), |renderer| {
             self.lab.switch(renderer, lesson)?;
             renderer.apply(&settings).map(drop)
         })
@@ -162,7 +215,24 @@ impl Viewer {
         // A mean that is wrong on purpose must not be resumed.
         let recipe = self.lab.lesson.is_none().then(|| Recipe::of(self.session.renderer()));
         let bytes = self.session.read(|renderer| output::view_bytes(renderer, recipe.as_ref(), &name))?;
-        let path = whole_file::write_new(&name, &bytes)?;
+        self.write(&name, &bytes)?;
+        if self.session.settings().look.view == View::Mean && self.session.past_shown().is_none() {
+            self.session.mark_saved();
+        }
+        Ok(())
+    }
+
+    /// The present mean, whatever is on view.
+    fn save_mean(&mut self) -> Result<()> {
+        self.session.show_past(None)?;
+        let name = PathBuf::from(self.controls.file_name(Format::Exr));
+        let recipe = Recipe { view: Some(View::Mean), ..Recipe::of(self.session.renderer()) };
+        let bytes = self.session.read(|renderer| output::mean_bytes(renderer, &recipe, &name))?;
+        self.write(&name, &bytes)
+    }
+
+    fn write(&mut self, name: &Path, bytes: &[u8]) -> Result<()> {
+        let path = whole_file::write_new(name, bytes)?;
         self.controls.tell(format!("Saved {}", std::path::absolute(path)?.display()));
         Ok(())
     }

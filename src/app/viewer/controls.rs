@@ -2,6 +2,7 @@
 
 use super::loader::{Loading, Request};
 use crate::files::output::Format;
+use crate::interactive::Direction;
 use crate::lab::Lesson;
 use crate::text::{note, printable};
 use egui_file_dialog::{DialogState, FileDialog};
@@ -12,8 +13,11 @@ pub enum Action {
     TogglePause,
     Step,
     Restart,
+    Travel(Direction),
     ShowPast(Option<usize>),
     Save(Format),
+    SaveAndClose,
+    Close,
     Open(Request),
     Lesson(Option<&'static Lesson>),
     /// A click on the picture, in pixels.
@@ -46,6 +50,7 @@ pub struct Controls {
     pub pointer: Option<DVec2>,
     /// Where to save, without the ending.
     pub file_stem: String,
+    pub is_asking_to_close: bool,
     pub notice: Option<Notice>,
     pub loading: Option<Loading>,
     /// Made when first wanted, since that looks at the machine's disks.
@@ -62,6 +67,7 @@ impl Controls {
             magnifier: false,
             pointer: None,
             file_stem: "meanlight".into(),
+            is_asking_to_close: false,
             notice: None,
             loading: None,
             file_dialog: None,
@@ -79,8 +85,9 @@ impl Controls {
         self.file_dialog.get_or_insert_with(new).pick_file();
     }
 
-    pub fn is_browsing(&self) -> bool {
-        self.file_dialog.as_ref().is_some_and(|dialog| *dialog.state() == DialogState::Open)
+    /// Whether a dialog is open, and so has the keyboard.
+    pub fn is_in_dialog(&self) -> bool {
+        self.is_asking_to_close || self.file_dialog.as_ref().is_some_and(|dialog| *dialog.state() == DialogState::Open)
     }
 
     pub fn file_name(&self, format: Format) -> String {
@@ -99,8 +106,8 @@ impl Controls {
 
     fn notify(&mut self, text: &str, is_error: bool) {
         let text = printable(text);
-        // A window that is too large for the device fails anew in each frame.
-        if self.notice.as_ref().is_none_or(|notice| notice.text != text) {
+        // A change that is refused may be made anew in each frame of a drag.
+        if !is_error || self.notice.as_ref().is_none_or(|notice| notice.text != text) {
             note!("{text}");
         }
         self.notice = Some(Notice { text, is_error, since: Instant::now() });

@@ -69,6 +69,9 @@ impl<'a> App<'a> {
     fn with_viewer(&mut self, event_loop: &ActiveEventLoop, action: impl FnOnce(&mut Viewer) -> Result<()>) {
         if let Some(viewer) = self.viewer.as_mut().filter(|_| !event_loop.exiting()) {
             self.result = action(viewer);
+            if self.result.is_err() {
+                viewer.rescue();
+            }
             if self.result.is_err() || viewer.wants_to_close() {
                 event_loop.exit();
             }

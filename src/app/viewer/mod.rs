@@ -10,6 +10,7 @@ mod open_window;
 mod painter;
 mod panel;
 mod title;
+mod widget_list;
 mod window;
 
 pub use event_loop::{run, with_bare_window};

@@ -3,6 +3,7 @@
 
 use super::controls::{Action, Controls};
 use crate::files::output::Format;
+use crate::interactive::Direction;
 use crate::settings::Integral;
 use egui::{Key, Modifiers, PointerButton, Sense, Ui};
 use glam::{DVec2, DVec3};
@@ -20,7 +21,7 @@ const FLIGHT: [(Key, DVec3); 6] = [
 
 pub fn steer(ui: &mut Ui, integral: &mut Integral, controls: &mut Controls) {
     mouse(ui, integral, controls);
-    if !ui.ctx().text_edit_focused() && !controls.is_browsing() {
+    if !ui.ctx().text_edit_focused() && !controls.is_in_dialog() {
         keys(ui, integral, controls);
     }
 }
@@ -56,6 +57,10 @@ fn keys(ui: &mut Ui, integral: &mut Integral, controls: &mut Controls) {
     let shortcuts = [
         (Modifiers::COMMAND, Key::S, Action::Save(Format::Png)),
         (Modifiers::COMMAND, Key::E, Action::Save(Format::Exr)),
+        // Before plain Ctrl+Z, which egui also takes to match with Shift down.
+        (Modifiers::COMMAND | Modifiers::SHIFT, Key::Z, Action::Travel(Direction::Redo)),
+        (Modifiers::COMMAND, Key::Y, Action::Travel(Direction::Redo)),
+        (Modifiers::COMMAND, Key::Z, Action::Travel(Direction::Undo)),
         (Modifiers::NONE, Key::Space, Action::TogglePause),
         (Modifiers::NONE, Key::N, Action::Step),
         (Modifiers::NONE, Key::R, Action::Restart),

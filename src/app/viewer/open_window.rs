@@ -4,6 +4,7 @@ use super::controls::{Action, Controls};
 use super::loader::Request;
 use super::painter::Painter;
 use super::title::Title;
+use super::widget_list::WidgetList;
 use super::{navigation, panel, window};
 use crate::app::cli::{DEFAULT_SIZE, WindowArgs};
 use crate::gpu::{Instance, Screen};
@@ -38,21 +39,22 @@ pub struct Viewer {
     pub(super) lab: Live,
     input: egui_winit::State,
     pub(super) controls: Controls,
-    screen: Screen,
+    pub(super) screen: Screen,
     pub(super) window: Arc<Window>,
     /// The size that the picture was last asked to take.
     window_size: [u32; 2],
     /// What a model that is opened from the window is given: folders, and the environment last chosen.
     pub(super) allowed_folders: Vec<PathBuf>,
     pub(super) environment: Option<Arc<Environment>>,
-    exit_when_finished: bool,
-    closing: bool,
+    pub(super) exit_when_finished: bool,
+    pub(super) closing: bool,
     pub(super) moving_until: Option<Instant>,
     /// When egui wants to be run again, for an animation or a tooltip.
     pub(super) repaint_at: Option<Instant>,
     /// Set while a requested redraw has not come.
     redraw_asked: Option<Instant>,
     title: Title,
+    widget_list: Option<WidgetList>,
     /// The sampler to go back to when a lesson ends.
     pub(super) sampler_before_lesson: Option<Sampler>,
 }
@@ -85,6 +87,7 @@ impl Viewer {
             session: Session::new(renderer)?,
             painter: Painter::new(&screen.gpu),
             lab: Live::default(),
+            widget_list: WidgetList::if_wanted(&context),
             input: egui_winit::State::new(context, egui::ViewportId::ROOT, &window, scale, None, Some(2048)),
             controls: Controls::new(!arguments.no_panel),
             screen,
@@ -113,11 +116,15 @@ impl Viewer {
 
     pub fn on_event(&mut self, event: WindowEvent) -> Result<()> {
         let context = self.input.egui_ctx();
-        let typing = context.text_edit_focused() || egui::Popup::is_any_open(context) || self.controls.is_browsing();
+        let typing = context.text_edit_focused() || egui::Popup::is_any_open(context) || self.controls.is_in_dialog();
         match &event {
             WindowEvent::RedrawRequested => return self.redraw(),
             WindowEvent::DroppedFile(path) => self.controls.actions.push(Action::Open(Request::for_file(path.clone()))),
-            WindowEvent::CloseRequested => self.closing = true,
+            // Asked twice, it must go even if the question cannot be seen. Saving loses nothing.
+            WindowEvent::CloseRequested if self.controls.is_asking_to_close => {
+                self.tolerating(|viewer| viewer.act(Action::SaveAndClose))?
+            }
+            WindowEvent::CloseRequested => self.close_or_ask(),
             WindowEvent::Resized(_) | WindowEvent::ScaleFactorChanged { .. } => self.screen.stale = true,
             // egui would use Tab to move its focus, so these two are taken before it sees them.
             WindowEvent::KeyboardInput {
@@ -126,8 +133,10 @@ impl Viewer {
                 ..
             } if !typing => {
                 if state.is_pressed() && !repeat {
-                    self.closing = *key == NamedKey::Escape;
-                    self.controls.panel_visible ^= *key == NamedKey::Tab;
+                    match key {
+                        NamedKey::Escape => self.close_or_ask(),
+                        _ => self.controls.panel_visible ^= true,
+                    }
                     self.repaint_at = Some(Instant::now());
                 }
                 return Ok(());
@@ -173,17 +182,41 @@ impl Viewer {
         Ok(ControlFlow::Poll)
     }
 
+    /// For want of memory it frees the caches and tries again. If that fails too, the mean goes on unseen.
+    fn refresh_screen(&mut self) -> Result<()> {
+        use ash::vk::Result as Code;
+        let is_out_of_memory = |error: &anyhow::Error| {
+            matches!(error.downcast_ref(), Some(&(Code::ERROR_OUT_OF_DEVICE_MEMORY | Code::ERROR_OUT_OF_HOST_MEMORY)))
+        };
+        match self.screen.refresh() {
+            Err(error) if is_out_of_memory(&error) => self.session.free_caches()?,
+            other => return other,
+        }
+        match self.screen.refresh() {
+            Err(error) if is_out_of_memory(&error) => {
+                self.controls.complain(format!("{error:#}"));
+                std::thread::sleep(POLL_INTERVAL);
+                self.repaint_at = Some(Instant::now());
+                Ok(())
+            }
+            other => other,
+        }
+    }
+
     fn redraw(&mut self) -> Result<()> {
-        self.screen.refresh()?;
+        self.refresh_screen()?;
         let Some(size) = self.screen.size() else { return Ok(()) };
         let mut settings = self.session.settings().clone();
         let figures_shown = self.figures();
 
         let context = self.input.egui_ctx().clone();
-        let output = context.run_ui(self.input.take_egui_input(&self.window), |ui| {
+        let mut output = context.run_ui(self.input.take_egui_input(&self.window), |ui| {
             navigation::steer(ui, &mut settings.integral, &mut self.controls);
             panel::show(ui, &mut settings, &mut self.controls, &self.session, &self.lab);
         });
+        if let (Some(list), Some(tree)) = (&self.widget_list, output.platform_output.accesskit_update.take()) {
+            list.write(&tree, output.pixels_per_point)?;
+        }
         self.input.handle_platform_output(&self.window, output.platform_output);
         let delay = output.viewport_output.get(&egui::ViewportId::ROOT).map(|viewport| viewport.repaint_delay);
         self.repaint_at = delay.and_then(|delay| Instant::now().checked_add(delay));
@@ -197,7 +230,7 @@ impl Viewer {
         if std::mem::replace(&mut self.window_size, size) != size {
             self.resize(size)?;
         }
-        self.follow_motion()?;
+        self.follow_motion(context.input(|input| input.pointer.any_down()))?;
 
         let Some(swapchain) = &self.screen.swapchain else { return Ok(()) };
         let outcome = self.session.draw((swapchain, &mut |cmd, in_flight| {

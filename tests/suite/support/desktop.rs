@@ -74,8 +74,9 @@ impl Desktop {
     }
 
     pub fn open_command(&self, command: Command) -> Window<'_> {
+        let _ = std::fs::remove_file(self.folder.path("widgets.json"));
         let log = std::fs::File::create(self.folder.path("window.log")).unwrap();
-        let process = Running::start(self.on_display(command).stderr(log));
+        let process = Running::start(self.on_display(command).env("MEANLIGHT_WIDGETS", "widgets.json").stderr(log));
         let mut window = Window { desktop: self, id: String::new(), process };
         window.id = eventually("the window", || {
             assert!(window.process.0.try_wait().unwrap().is_none(), "{}", window.log());
@@ -99,6 +100,31 @@ impl Drop for Desktop {
         // Asked politely, the server removes its lock file and socket.
         self.server.signal(libc::SIGTERM);
         let _ = self.server.0.wait();
+    }
+}
+
+/// As the program lists them.
+#[derive(Clone, Debug, serde::Deserialize)]
+pub struct Widget {
+    role: String,
+    label: String,
+    /// Left, top, right and bottom, in pixels.
+    corners: [i32; 4],
+}
+
+impl Widget {
+    /// The point that is this share of the way across it.
+    pub fn at(&self, share: f64) -> [i32; 2] {
+        let [left, top, right, bottom] = self.corners;
+        [left + (share * f64::from(right - left)) as i32, (top + bottom) / 2]
+    }
+
+    pub fn centre(&self) -> [i32; 2] {
+        self.at(0.5)
+    }
+
+    fn is_text(&self) -> bool {
+        ["Label", "TextRun"].contains(&self.role.as_str())
     }
 }
 
@@ -141,6 +167,56 @@ impl Window<'_> {
         self.point(at);
         self.xdo("click 1");
         self.settle();
+    }
+
+    fn widgets(&self) -> Option<Vec<Widget>> {
+        // It may be half written.
+        serde_json::from_slice(&std::fs::read(self.desktop.folder.path("widgets.json")).ok()?).ok()
+    }
+
+    pub fn shows(&self, text: &str) -> bool {
+        eventually("the list of widgets", || self.widgets()).iter().any(|widget| widget.label.contains(text))
+    }
+
+    /// Waits for the button, tab or other control with this label.
+    #[track_caller]
+    pub fn widget(&self, label: &str) -> Widget {
+        let is_it = |widget: &Widget| widget.label == label && !widget.is_text() && widget.role != "ComboBox";
+        eventually(label, || self.widgets()?.into_iter().find(is_it))
+    }
+
+    /// Waits for the first control to the right of this text.
+    #[track_caller]
+    pub fn beside(&self, text: &str) -> Widget {
+        eventually(text, || {
+            let widgets = self.widgets()?;
+            let [x, y] = widgets.iter().find(|widget| widget.role == "Label" && widget.label == text)?.at(1.0);
+            let is_beside =
+                |widget: &Widget| widget.corners[0] >= x && (widget.centre()[1] - y).abs() < 5 && !widget.is_text();
+            widgets
+                .into_iter()
+                .filter(|widget| is_beside(widget) && widget.role != "Unknown")
+                .min_by_key(|widget| widget.corners[0])
+        })
+    }
+
+    #[track_caller]
+    pub fn press(&self, label: &str) {
+        self.click(self.widget(label).centre());
+    }
+
+    /// Opens the list beside a text, and takes one of its entries.
+    #[track_caller]
+    pub fn choose(&self, text: &str, entry: &str) {
+        self.click(self.beside(text).centre());
+        self.press(entry);
+    }
+
+    /// Drags the slider beside a text to this share of its length.
+    #[track_caller]
+    pub fn slide(&self, text: &str, share: f64) {
+        let slider = self.beside(text);
+        self.drag(1, slider.at(share + 0.02), slider.at(share));
     }
 
     pub fn key(&self, key: &str) {
@@ -206,9 +282,19 @@ impl Window<'_> {
         std::fs::read_to_string(self.desktop.folder.path("window.log")).unwrap()
     }
 
-    /// Presses Esc.
+    /// Presses Esc. On a busy machine a test may have traced for so long that the window asks first.
     pub fn close(mut self) -> Ran {
         self.xdo("windowactivate --sync WINDOW key Escape");
+        while eventually("the exit", || match self.process.0.try_wait().unwrap() {
+            Some(_) => Some(false),
+            None => self.widgets()?.iter().any(|widget| widget.label == "Close without saving").then_some(true),
+        }) {
+            self.press("Close without saving");
+        }
+        self.await_exit()
+    }
+
+    pub fn await_exit(mut self) -> Ran {
         let status = eventually("the exit", || self.process.0.try_wait().unwrap());
         Ran::of(Output { status, stdout: Vec::new(), stderr: self.log().into() })
     }

@@ -1,13 +1,13 @@
 //! Lays the cards out over the picture: status and tabs, the timeline, and notices.
 
 use super::theme::{self, ACCENT, ALARM, GAP, PADDING, QUIET, TEXT, WELL};
-use super::{lab_view, magnifier, plot, status, tabs, timeline};
+use super::{close_question, lab_view, magnifier, plot, status, tabs, timeline};
 use crate::app::viewer::controls::{Action, Controls, Tab};
 use crate::app::viewer::loader::Request;
 use crate::interactive::Session;
 use crate::lab::Live;
 use crate::settings::Settings;
-use egui::{Align2, Rect, RichText, Sense, Stroke, Ui, vec2};
+use egui::{Align2, Rect, RichText, Sense, Stroke, Ui, WidgetInfo, WidgetType, vec2};
 use std::time::Duration;
 
 const WIDTH: f32 = 272.0;
@@ -56,6 +56,9 @@ pub fn show(ui: &mut Ui, settings: &mut Settings, controls: &mut Controls, sessi
             theme::hint(ui, loading.activity);
         });
     }
+    if controls.is_asking_to_close {
+        close_question::show(ui, controls, session.unsaved_tracing().unwrap_or_default());
+    }
     if let Some(dialog) = &mut controls.file_dialog {
         dialog.update(ui.ctx());
         controls.actions.extend(dialog.take_picked().map(Request::for_file).map(Action::Open));
@@ -76,6 +79,7 @@ fn tab_bar(ui: &mut Ui, current: &mut Tab) {
     for (index, (tab, name)) in tabs.into_iter().enumerate() {
         let cell = Rect::from_min_size(bar.min + vec2(width * index as f32, 0.0), vec2(width, bar.height()));
         let response = ui.interact(cell, ui.id().with(name), Sense::CLICK);
+        response.widget_info(|| WidgetInfo::labeled(WidgetType::Button, true, name));
         if response.clicked() {
             *current = tab;
         }

@@ -1,5 +1,6 @@
 //! The cards that float over the picture. They edit a copy of the settings, and ask for actions.
 
+mod close_question;
 mod lab_view;
 mod layout;
 mod magnifier;

@@ -7,8 +7,11 @@ use crate::scene::{BUILT_IN, Parameter, ParameterKind, Scene};
 use crate::settings::Settings;
 use crate::text::printable;
 use egui::{ComboBox, Ui};
+use glam::Vec3;
 
 const BOX_WIDTH: f32 = 154.0;
+/// An open picker goes through hue and back, and reports that rounding as a change. Its finest step is 3e-4.
+const PICKER_ROUNDING: f32 = 1e-5;
 
 pub fn show(ui: &mut Ui, settings: &mut Settings, controls: &mut Controls) {
     let scene = &settings.integral.scene;
@@ -89,10 +92,11 @@ fn parameter(ui: &mut Ui, parameter: Parameter) {
     let label = parameter.name[..1].to_uppercase() + &parameter.name[1..].replace('-', " ");
     row(ui, &label, "", |ui| match (parameter.kind, parameter.values) {
         (ParameterKind::Colour, [red, green, blue]) => {
-            // The picker goes through hue and back, so its result is taken only when it was used.
-            let mut colour = [*red, *green, *blue];
+            let before = Vec3::new(*red, *green, *blue);
+            let mut colour = before.to_array();
             ui.spacing_mut().interact_size.x = BOX_WIDTH;
-            if ui.color_edit_button_rgb(&mut colour).changed() {
+            ui.color_edit_button_rgb(&mut colour);
+            if !before.abs_diff_eq(colour.into(), PICKER_ROUNDING) {
                 [*red, *green, *blue] = colour.map(|channel| channel.clamp(0.0, 1.0));
             }
         }

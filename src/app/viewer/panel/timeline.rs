@@ -4,7 +4,7 @@ use super::theme::{ACCENT, COOL, QUIET, WELL};
 use crate::app::viewer::controls::{Action, Controls};
 use crate::interactive::Session;
 use crate::text::grouped;
-use egui::{Rect, RichText, Sense, Stroke, Ui, pos2, vec2};
+use egui::{Rect, RichText, Sense, Stroke, Ui, WidgetInfo, WidgetType, pos2, vec2};
 
 pub fn show(ui: &mut Ui, controls: &mut Controls, session: &Session) {
     ui.horizontal(|ui| {
@@ -60,5 +60,6 @@ fn scrubber(ui: &mut Ui, controls: &mut Controls, session: &Session) {
     ui.painter().hline(rail, area.center().y, Stroke::new(2.0, WELL));
     ui.painter().hline(rail.min..=x_of(notch), area.center().y, Stroke::new(2.0, colour));
     ui.painter().rect_filled(Rect::from_center_size(pos2(x_of(notch), area.center().y), vec2(8.0, 18.0)), 3, colour);
+    response.widget_info(|| WidgetInfo::labeled(WidgetType::Slider, true, "Past frames"));
     response.on_hover_text("Drag back through the run. The mean is not touched.");
 }
