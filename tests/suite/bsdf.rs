@@ -20,6 +20,9 @@ fn lobes(roughness: f32) -> Vec<(&'static str, f32, Material)> {
     let metal = Material { roughness, ..Material::default() };
     let plastic = Material { metallic: 0.0, ..metal.clone() };
     let thin = Material { transmission: 1.0, ..plastic.clone() };
+    // Rough glass has no energy compensation. It loses most from the inside, and these are just below that.
+    let least_kept = [(0.0, 0.995), (0.13, 0.975), (0.3, 0.86), (0.55, 0.755), (0.8, 0.585), (1.0, 0.41)];
+    let (_, glass_keeps) = least_kept.into_iter().find(|(up_to, _)| roughness <= *up_to).unwrap();
     vec![
         ("matte", 0.999, Material::matte(Vec3::ONE)),
         ("metal", 0.98, metal.clone()),
@@ -29,8 +32,7 @@ fn lobes(roughness: f32) -> Vec<(&'static str, f32, Material)> {
         ("coat", 0.98, Material { clearcoat: 1.0, clearcoat_roughness: roughness, ..plastic.clone() }),
         ("sheen", 0.95, Material { sheen: Vec3::ONE, sheen_roughness: roughness, ..Material::matte(Vec3::ONE) }),
         ("thin glass", 0.98, thin.clone()),
-        // Rough glass has no energy compensation.
-        ("glass", if roughness < 0.1 { 0.98 } else { 0.0 }, Material { absorption: Some(Vec3::ZERO), ..thin }),
+        ("glass", glass_keeps, Material { absorption: Some(Vec3::ZERO), ..thin }),
     ]
 }
 

@@ -123,13 +123,31 @@ fn a_closed_pipe_ends_the_program_quietly() {
 }
 
 #[test]
-fn bench_reports_figures_that_agree_with_each_other() {
-    let folder = Folder::new();
-    let figures = folder.run("bench spheres --size 64x36 --json --validate").exits_clean().json();
-    let number = |key: &str| figures[key].as_f64().unwrap();
-    assert_close(number("paths_per_second") * number("gpu_seconds"), 64.0 * 36.0 * 64.0, 1e-9);
-    assert_close(number("efficiency") * number("relative_mse") * number("gpu_seconds"), 1.0, 1e-9);
-    assert_close(number("relative_mse").sqrt(), number("noise"), 0.3);
+fn bench_agrees_with_the_true_error_and_with_the_clock() {
+    let (folder, picture) = (Folder::new(), "spheres --size 320x180 --sampler hash --frames 8 --spp 4");
+    let start = std::time::Instant::now();
+    let figures = folder.run(&format!("bench {picture} --json --validate")).exits_clean().json();
+    let (wall_seconds, number) = (start.elapsed().as_secs_f64(), |key: &str| figures[key].as_f64().unwrap());
+
+    // Against Mitsuba's converged picture, of which bench knows nothing.
+    let rendered = folder.run(&format!("render {picture} --seed 9 -o a.exr --json")).exits(0).json();
+    let truth = rgb(&folder.exr(concat!(env!("CARGO_MANIFEST_DIR"), "/benches/references/spheres.exr")));
+    let errors = rgb(&folder.exr("a.exr"))
+        .into_iter()
+        .zip(truth)
+        .map(|(got, truth)| (got - truth).powi(2) / (truth * truth + 0.01));
+    let true_mse = mean(errors);
+    assert_close(number("relative_mse"), true_mse, 0.1);
+    assert_close(number("noise"), rendered["noise"].as_f64().unwrap(), 0.05);
+
+    // Both of its runs lie within the process's life, and other tests may slow either program down.
+    let (seconds, render_seconds) = (number("gpu_seconds"), rendered["gpu_seconds"].as_f64().unwrap());
+    assert!(
+        2.0 * seconds < wall_seconds && seconds > render_seconds / 20.0,
+        "{seconds} {render_seconds} {wall_seconds}"
+    );
+    assert_close(number("paths_per_second"), 320.0 * 180.0 * 32.0 / seconds, 1e-9);
+    assert_close(number("efficiency"), 1.0 / (true_mse * seconds), 0.1);
     folder.run("bench cornell --size 16x9 --frames 1").exits(0).says("efficiency");
 }
 

@@ -21,6 +21,7 @@ mod resume;
 mod session;
 mod settings;
 mod soak;
+mod structure;
 mod textures;
 mod viewer;
 mod window;
