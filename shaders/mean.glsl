@@ -2,16 +2,21 @@
 
 #include "floats.glsl"
 #include "noise.glsl"
-#include "rejected.glsl"
 
-// What a sample adds to the sum: its colour, and in alpha a term from which the noise is estimated.
-vec4 contribution(vec3 colour, uint index) {
-    // One NaN would spoil its pixel for good. Such a sample counts as black, and is reported.
-    if (!is_finite(colour)) {
-        count_rejected(1);
-        return vec4(0);
+// The samples of one dispatch. The sum's alpha has a term from which the noise is estimated.
+struct Samples {
+    vec4 sum;
+    uint usable;
+};
+
+const Samples NO_SAMPLES = Samples(vec4(0), 0);
+
+void add_sample(inout Samples samples, vec3 colour, uint index) {
+    // One NaN would spoil its pixel for good. Such a sample adds nothing, and so counts as black.
+    if (is_finite(colour)) {
+        samples.sum += vec4(colour, noise_term(colour, index));
+        samples.usable++;
     }
-    return vec4(colour, noise_term(colour, index));
 }
 
 // The mean of `held` samples and `count` more, whose total is `sum`. For one more sample x, this is

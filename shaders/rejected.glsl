@@ -4,6 +4,7 @@
 layout(set = 0, binding = 2) buffer Rejected { uint low, high; } rejected;
 
 void count_rejected(uint samples) {
+    if (samples == 0) return;
     uint before = atomicAdd(rejected.low, samples);
     bool overflowed = before + samples < before;
     if (overflowed) atomicAdd(rejected.high, 1u);

@@ -36,28 +36,32 @@ float hit_floor(Ray ray) {
     return descends(ray) && t > 0.0 ? t : FAR;
 }
 
-struct Hit {
-    vec3 point;
-    vec3 normal;
-    vec3 albedo;
-    uint object;
+// How far the ray goes before it meets each sphere, and before it meets anything at all.
+struct Distances {
+    float large;
+    float small;
+    float nearest;
 };
 
-Hit on_surface(Sphere sphere, vec3 point, uint object) {
-    return Hit(point, (point - sphere.centre) * (1.0 / sphere.radius), sphere.albedo, object);
+Distances distances_along(Ray ray) {
+    float large = hit_sphere(ray, scene.large), small = hit_sphere(ray, scene.small);
+    return Distances(large, small, min(min(large, small), hit_floor(ray)));
 }
 
-// Finds the first thing in the ray's way, if there is one.
-bool nearest_hit(Ray ray, out Hit hit) {
-    float to_large = hit_sphere(ray, scene.large), to_small = hit_sphere(ray, scene.small);
-    float t = min(min(to_large, to_small), hit_floor(ray));
-    if (t == FAR) return false;
+struct Surface {
+    vec3 normal;
+    vec3 albedo;
+};
 
-    vec3 point = ray.origin + t * ray.direction;
-    if (t == to_large) hit = on_surface(scene.large, point, 0);
-    else if (t == to_small) hit = on_surface(scene.small, point, 1);
-    else hit = Hit(point, vec3(0, 1, 0), scene.floor_albedo, 2);
-    return true;
+Surface sphere_surface(Sphere sphere, vec3 point) {
+    return Surface((point - sphere.centre) * (1.0 / sphere.radius), sphere.albedo);
+}
+
+// The nearest object's surface, at the point where the ray meets it.
+Surface surface_at(vec3 point, Distances to) {
+    return to.nearest == to.large ? sphere_surface(scene.large, point)
+         : to.nearest == to.small ? sphere_surface(scene.small, point)
+                                  : Surface(vec3(0, 1, 0), scene.floor_albedo);
 }
 
 // Whether the ray meets the sphere at all, which takes no square root.
@@ -77,13 +81,15 @@ vec3 radiance(Ray ray) {
     // How much of the sky's light survives the bounces so far.
     vec3 throughput = vec3(scene.sky_strength);
     for (uint segment = 1; segment < DEPTH; segment++) {
-        Hit hit;
-        if (!nearest_hit(ray, hit)) return throughput * sky(ray.direction);
+        Distances to = distances_along(ray);
+        if (to.nearest == FAR) return throughput * sky(ray.direction);
+        vec3 point = ray.origin + to.nearest * ray.direction;
+        Surface surface = surface_at(point, to);
 
         // A matte surface reflects albedo * cosine / PI. The new direction is drawn with the density
         // cosine / PI, and dividing by that leaves only the albedo.
-        throughput *= hit.albedo;
-        ray = Ray(hit.point, cosine_weighted(hit.normal, random2()));
+        throughput *= surface.albedo;
+        ray = Ray(point, cosine_weighted(surface.normal, random2()));
     }
     // The last segment brings light only if it reaches the sky.
     bool blocked = descends(ray) || meets_sphere(ray, scene.large) || meets_sphere(ray, scene.small);

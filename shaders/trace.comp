@@ -6,6 +6,7 @@
 #include "random.glsl"
 #include "camera.glsl"
 #include "mean.glsl"
+#include "rejected.glsl"
 #include "spheres.glsl"
 
 // One sample: the light that comes along one random path through the pixel.
@@ -23,10 +24,10 @@ void main() {
     // An empty image may hold anything, even NaN, and NaN times zero is NaN. So it is not read at all.
     vec4 mean = trace.samples_held == 0 ? vec4(0) : imageLoad(newest_mean, ivec2(pixel));
 
-    vec4 sum = vec4(0);
-    for (uint i = 0; i < trace.sample_count; i++) {
-        uint index = trace.first_sample + i;
-        sum += contribution(take_sample(pixel, index), index);
+    Samples samples = NO_SAMPLES;
+    for (uint index = trace.first_sample; index < trace.first_sample + trace.sample_count; index++) {
+        add_sample(samples, take_sample(pixel, index), index);
     }
-    imageStore(next_mean, ivec2(pixel), add_to_mean(mean, trace.samples_held, sum, trace.sample_count));
+    count_rejected(trace.sample_count - samples.usable);
+    imageStore(next_mean, ivec2(pixel), add_to_mean(mean, trace.samples_held, samples.sum, trace.sample_count));
 }

@@ -10,6 +10,7 @@
 #include "random.glsl"
 #include "camera.glsl"
 #include "mean.glsl"
+#include "rejected.glsl"
 #include "model/path.glsl"
 
 void main() {
@@ -18,7 +19,7 @@ void main() {
 
     vec4 mean = trace.samples_held == 0 ? vec4(0) : imageLoad(newest_mean, ivec2(pixel));
 
-    vec4 sum = vec4(0);
+    Samples samples = NO_SAMPLES;
     uint index = trace.first_sample, end = index + trace.sample_count;
     bool path_goes_on = false;
     Ray ray;
@@ -30,11 +31,11 @@ void main() {
         }
         path_goes_on = bounce(ray);
         if (!path_goes_on && !traversal_cut_short) {
-            sum += contribution(path.light, index);
+            add_sample(samples, path.light, index);
             index++;
         }
     }
-    // Only a driver that has cut a loop short leaves samples undone.
-    if (index < end) count_rejected(end - index);
-    imageStore(next_mean, ivec2(pixel), add_to_mean(mean, trace.samples_held, sum, trace.sample_count));
+    // This includes any that were left undone because the driver cut a loop short.
+    count_rejected(trace.sample_count - samples.usable);
+    imageStore(next_mean, ivec2(pixel), add_to_mean(mean, trace.samples_held, samples.sum, trace.sample_count));
 }

@@ -8,6 +8,7 @@
 #include "random.glsl"
 #include "camera.glsl"
 #include "mean.glsl"
+#include "rejected.glsl"
 #include "model/scene.glsl"
 #include "model/texture.glsl"
 #include "model/bvh.glsl"

@@ -31,6 +31,8 @@ void main() {
     uvec2 pixel = trace.tile_origin + gl_GlobalInvocationID.xy;
     if (any(greaterThanEqual(pixel, trace.size))) return;
     vec4 mean = trace.samples_held == 0 ? vec4(0) : imageLoad(newest_mean, ivec2(pixel));
-    vec4 value = contribution(take_sample(pixel, trace.first_sample), trace.first_sample);
-    imageStore(next_mean, ivec2(pixel), add_to_mean(mean, trace.samples_held, value, 1));
+    Samples samples = NO_SAMPLES;
+    add_sample(samples, take_sample(pixel, trace.first_sample), trace.first_sample);
+    count_rejected(1 - samples.usable);
+    imageStore(next_mean, ivec2(pixel), add_to_mean(mean, trace.samples_held, samples.sum, 1));
 }

@@ -6,12 +6,15 @@
 #include "random.glsl"
 #include "camera.glsl"
 #include "mean.glsl"
+#include "rejected.glsl"
 #include "spheres.glsl"
 #include "passes/pass.glsl"
 
 bool first_hit(Ray ray, out FirstHit first) {
-    Hit hit;
-    if (!nearest_hit(ray, hit)) return false;
-    first = FirstHit(distance(ray.origin, hit.point), hit.normal, hit.albedo, hit.object);
+    Distances to = distances_along(ray);
+    if (to.nearest == FAR) return false;
+    Surface surface = surface_at(ray.origin + to.nearest * ray.direction, to);
+    uint part = to.nearest == to.large ? 0 : to.nearest == to.small ? 1 : 2;
+    first = FirstHit(to.nearest, surface.normal, surface.albedo, part);
     return true;
 }

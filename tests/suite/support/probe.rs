@@ -51,7 +51,7 @@ pub fn sampling(gpu: &Arc<Gpu>, settings: &Settings, body: &str) -> Renderer {
     );
     let mut edits = vec![[entry, "void main() {", &probe]];
     edits.extend(match entry {
-        "trace.comp" => vec![[entry, "contribution(take_sample(", "contribution(probe("]],
+        "trace.comp" => vec![[entry, "samples, take_sample(", "samples, probe("]],
         _ => vec![[entry, "bounce(ray)", "false"], [entry, "path.light", "probe(pixel, index)"]],
     });
     patched(gpu, settings, &edits)
