@@ -52,6 +52,7 @@ pub use settings::Settings;
 pub mod internals {
     pub use crate::colour::from_srgb;
     pub use crate::files::encode;
+    pub use crate::files::picture::Picture;
     pub use crate::files::saved::Saved;
     pub use crate::interactive::{Direction, Session};
     pub use crate::lab::LESSONS;

@@ -52,7 +52,7 @@ pub unsafe fn main() -> ExitCode {
 fn run(cli: Cli, log: &Arc<ValidationLog>) -> Result<u8> {
     let mut out = io::stdout();
     match cli.command {
-        None => viewer::run(&cli.window, log)?,
+        None => return viewer::run(&cli.window, log),
         Some(Command::Render(arguments)) => return render::run(&arguments, log),
         Some(Command::Lab(arguments)) => return teach(&arguments),
         Some(Command::Explain(arguments)) => {

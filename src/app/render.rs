@@ -42,7 +42,7 @@ struct Job {
 pub fn run(arguments: &RenderArgs, log: &Arc<ValidationLog>) -> Result<u8> {
     let signals = Signals::catch()?;
     let mut job = Job::prepare(arguments, log)?;
-    signals.defer();
+    signals.defer(|| {})?;
     let start = Instant::now();
     let traced = job.trace(Duration::from_secs(arguments.checkpoint_seconds), &signals);
     let report = traced.and_then(|()| job.save(start));
@@ -130,8 +130,11 @@ impl Job {
             note!("Interrupted before the first sample was complete. Nothing was written.");
             return Ok(None);
         }
+        let Schedule { frames, until_noise, .. } = renderer.settings().schedule;
+        // A mean that was only written out still has the rest of its way to go.
+        let goal = recipe.goal.filter(|goal| goal.frames > frames);
         let path = match finished {
-            true => destination.save_finished(renderer, recipe)?,
+            true => destination.save_finished(renderer, &Recipe { goal, ..recipe.clone() })?,
             false => destination.save_unfinished(renderer, recipe)?,
         };
 
@@ -151,6 +154,9 @@ impl Job {
         let noise = report.noise.map(|noise| format!(", noise {:.2}%", 100.0 * noise)).unwrap_or_default();
         let ending = if finished { "" } else { ", interrupted" };
         note!("{}: {samples} samples a pixel in {wall_seconds:.1} s on {device}{noise}{ending}", path.display());
+        if finished && until_noise.is_some_and(|wanted| report.noise.is_none_or(|noise| noise > wanted)) {
+            note!("warning: it stopped at {frames} frames, short of --until-noise. A higher --frames lets it go on");
+        }
         if *rejected_samples > 0 {
             note!(
                 "warning: {rejected_samples} samples were not finite or were cut short by the driver, and counted as black"

@@ -46,10 +46,11 @@ impl Resumption {
         let (frames, spp) = (renderer.settings().schedule.frames, saved.picture.spp);
         let mut adds_samples = frames > samples / spp;
 
-        // A look at an unfinished render, or another view of it, must not take its checkpoint away.
-        let is_only_a_look = !adds_samples && saved.goal.is_some_and(|goal| goal.frames > frames);
+        let inputs = [Some(&saved.picture.scene), saved.picture.env.as_ref()].into_iter().flatten();
+        destination.check_spares(inputs.filter_map(Input::path).flat_map(|path| self.saved.places_for(path)))?;
+        // A look at a mean, or another view of it, must not take its checkpoint away.
         let is_same_view = saved.view.is_none_or(|view| Some(view) == recipe.view);
-        destination.resume_from(&self.file, *samples, is_same_view && !is_only_a_look)?;
+        destination.resume_from(&self.file, *samples, is_same_view && adds_samples)?;
 
         if adds_samples && let Err(error) = self.check_same_picture(renderer) {
             // Part of a frame counts as that frame, so that every file has a count at which it opens.
@@ -63,7 +64,7 @@ impl Resumption {
             adds_samples = false;
         }
         if !adds_samples {
-            recipe.revision = saved.revision;
+            (recipe.revision, recipe.goal) = (saved.revision, saved.goal);
         }
         if !adds_samples && (self.missing.is_some() || !saved.picture.is_identified()) {
             (recipe.picture, recipe.allowed_folders) = (saved.picture.clone(), saved.allowed_folders.clone());
@@ -90,8 +91,9 @@ impl Resumption {
         };
         match likeness::difference(renderer, &self.saved.mean, *samples)? {
             Some(place) => bail!("{suspect}: a trial render differs by more than noise in {place}. {way_out}"),
-            None => Ok(()),
+            None => note!("Only a trial render says that this is the same picture, and it can miss a small change."),
         }
+        Ok(())
     }
 
     fn settings(&mut self, flags: &PictureArgs) -> Result<Settings> {
@@ -113,9 +115,10 @@ impl Resumption {
         settings.schedule = self.schedule(flags);
         settings.check().context("its header is damaged")?;
 
-        // The file says which way is up, also when only the eye is given again.
-        let flags =
-            PictureArgs { up: flags.up.or(flags.eye.or(flags.target).map(|_| picture.up.into())), ..flags.clone() };
+        // The file gives the way up and the lens, also when the eye or the camera is given again.
+        let up = flags.up.or(flags.eye.or(flags.target).map(|_| picture.up.into()));
+        let (aperture, focus) = (flags.aperture.or(Some(picture.aperture)), flags.focus.or(picture.focus));
+        let flags = PictureArgs { up, aperture, focus, ..flags.clone() };
         flags.apply_to(&mut settings).context(Usage)?;
         let Schedule { spp: Spp::Fixed(spp), frames, .. } = settings.schedule else {
             bail!("resuming needs a fixed --spp")
@@ -184,7 +187,8 @@ impl Resumption {
                 Ok(Some(scene))
             }
             Err(reason) => {
-                self.missing = Some(format!("{reason:#}. Give its model, as in: meanlight render MODEL --resume ..."));
+                let also = if self.missing.is_some() { ", and its environment with --env" } else { "" };
+                self.missing = Some(format!("{reason:#}. Give its model after the word render{also}"));
                 Ok(None)
             }
         }

@@ -56,7 +56,7 @@ impl Destination {
     /// Finds out now, before any work is done, whether this renderer's picture can be saved.
     pub fn prepare(&mut self, renderer: &mut Renderer) -> Result<()> {
         let settings = renderer.settings();
-        check_not_an_input(&self.output, &settings.integral.scene)?;
+        self.check_spares(settings.integral.scene.inputs())?;
         self.holds_mean = self.format == Format::Exr && settings.look.view == View::Mean;
         let size = settings.integral.size;
         let mut reserve = || {
@@ -72,12 +72,18 @@ impl Destination {
         reserve().with_context(|| cannot_write(&self.output))
     }
 
+    /// Refuses an output that is one of these inputs.
+    pub fn check_spares(&self, inputs: impl IntoIterator<Item = PathBuf>) -> Result<()> {
+        check_not_an_input(&self.output, inputs)
+    }
+
     /// Notes the file that the render goes on from. With `is_same_render`, it may be this output's checkpoint.
     pub fn resume_from(&mut self, file: &Path, samples: u32, is_same_render: bool) -> Result<()> {
         if is_same_file(file, &self.output) {
             ensure!(
                 self.holds_mean,
-                "{}: it is the mean that is being resumed, and this view would replace it. Give -o another name",
+                "{}: it is the mean that is being resumed, and the view that is being rendered would replace it. \
+                 Give -o another name, or --view mean",
                 cannot_write(&self.output)
             );
             self.owns_output = true;
@@ -106,13 +112,26 @@ impl Destination {
     /// where the picture went.
     pub fn save_unfinished(&mut self, renderer: &mut Renderer, recipe: &Recipe) -> Result<PathBuf> {
         self.release_reserves();
+        let mean = self.save_last_mean(renderer, recipe);
+        if self.holds_mean {
+            return mean;
+        }
+        // The picture may be far smaller than the mean, so it gets its try whatever became of that.
+        let picture = self.save_unfinished_view(renderer);
+        match (mean, picture) {
+            (Err(error), Ok(path)) => Err(anyhow!("{error:#}. The picture so far is in {}", path.display())),
+            (mean, picture) => mean.and(picture),
+        }
+    }
+
+    fn save_last_mean(&mut self, renderer: &mut Renderer, recipe: &Recipe) -> Result<PathBuf> {
         let bytes = mean_bytes(renderer, recipe, &self.output)?;
         let mean = self.write_mean(&bytes).map_err(|error| self.rescue(error, "checkpoint.exr", &bytes))?;
         self.latest_mean = Some((mean.clone(), renderer.progress().samples));
-        drop(bytes);
-        if self.holds_mean {
-            return Ok(mean);
-        }
+        Ok(mean)
+    }
+
+    fn save_unfinished_view(&self, renderer: &mut Renderer) -> Result<PathBuf> {
         let bytes = view_bytes(renderer, None, &self.output)?;
         match self.write_output_if_free(&bytes)? {
             true => Ok(self.output.clone()),
@@ -123,7 +142,7 @@ impl Destination {
     /// Replaces the output, and removes the checkpoint.
     pub fn save_finished(&mut self, renderer: &mut Renderer, recipe: &Recipe) -> Result<PathBuf> {
         self.release_reserves();
-        let bytes = view_bytes(renderer, Some(&Recipe { goal: None, ..recipe.clone() }), &self.output)?;
+        let bytes = view_bytes(renderer, Some(recipe), &self.output)?;
         let rescued = format!("rescued.{}", self.format.extension());
         whole_file::write(&self.output, &bytes).map_err(|error| self.rescue(error, &rescued, &bytes))?;
         self.latest_mean = None;

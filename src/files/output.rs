@@ -4,10 +4,9 @@ use super::encode;
 use super::header::{Header, Recipe};
 use super::whole_file::{self, cannot_write, folder_of, is_same_file, real_path};
 use crate::render::Renderer;
-use crate::scene::Scene;
 use crate::settings::View;
 use anyhow::{Context, Result, ensure};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub use super::encode::Format;
 
@@ -15,7 +14,7 @@ pub use super::encode::Format;
 /// unless that is one of the scene's inputs.
 pub fn save(renderer: &mut Renderer, path: impl AsRef<Path>) -> Result<()> {
     let path = path.as_ref();
-    check_not_an_input(path, &renderer.settings().integral.scene)?;
+    check_not_an_input(path, renderer.settings().integral.scene.inputs())?;
     let recipe = Recipe::of(renderer);
     whole_file::write(path, &view_bytes(renderer, Some(&recipe), path)?)
 }
@@ -46,9 +45,9 @@ fn header(renderer: &mut Renderer, recipe: &Recipe, path: &Path) -> Result<Heade
 }
 
 /// Refuses a file that the scene names, however it is spelt.
-pub(crate) fn check_not_an_input(path: &Path, scene: &Scene) -> Result<()> {
+pub(crate) fn check_not_an_input(path: &Path, inputs: impl IntoIterator<Item = PathBuf>) -> Result<()> {
     let check = || {
-        ensure!(!scene.inputs().iter().any(|input| is_same_file(input, path)), "it is one of the scene's inputs");
+        ensure!(!inputs.into_iter().any(|input| is_same_file(&input, path)), "it is one of the scene's inputs");
         Ok(())
     };
     check().with_context(|| cannot_write(path))

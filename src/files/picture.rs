@@ -47,7 +47,7 @@ pub enum Input {
         digest: String,
         path: String,
     },
-    /// A file that format 1 told in another way, or something made in code.
+    /// A file that format 1 told in another way, or something made or posed in code.
     Unidentified,
 }
 
@@ -59,6 +59,14 @@ impl Input {
                 Self::File { digest: format!("{digest:032x}"), path: path.display().to_string() }
             }
             Provenance::Code => Self::Unidentified,
+        }
+    }
+
+    /// Where a file was when the picture was saved.
+    pub fn path(&self) -> Option<&str> {
+        match self {
+            Self::File { path, .. } => Some(path),
+            _ => None,
         }
     }
 
@@ -90,7 +98,10 @@ impl Picture {
         let &Integral { ref scene, camera, size, depth, seed, sampler } = integral;
         let Camera { eye, target, up, fov, orthographic, aperture, focus } = camera;
         Self {
-            scene: Input::of(&scene.provenance()),
+            scene: match scene.as_model() {
+                Some(scene) if scene.model().is_posed() => Input::Unidentified,
+                _ => Input::of(&scene.provenance()),
+            },
             env: scene.as_model().map(|scene| Input::of(scene.environment.provenance())),
             env_strength: scene.sky_strength(),
             env_rotation: scene.as_model().map(|scene| scene.environment_rotation),

@@ -9,5 +9,5 @@ mod session;
 mod undo;
 
 pub use magnifier::Magnified;
-pub use session::Session;
+pub use session::{Session, UnsavedWork};
 pub use undo::Direction;

@@ -17,6 +17,12 @@ const COARSEST_DRAFT: u32 = 32;
 /// A change that follows this much tracing starts a gesture of its own, even with the button still down.
 const PAUSE_IN_GESTURE: Duration = Duration::from_secs(2);
 
+pub struct UnsavedWork {
+    pub tracing: Duration,
+    /// The undos or redos that bring it back.
+    pub way: Vec<Direction>,
+}
+
 pub struct Session {
     // First, because dropping it waits for the work that uses the rest.
     renderer: Renderer,
@@ -150,7 +156,7 @@ impl Session {
                     let (noise, past_frames) = (self.renderer.noise_readings().to_vec(), self.past_frames().to_vec());
                     mean = Some(KeptMean { snapshot, noise, past_frames, clock: self.clock.stopped() });
                 }
-                Err(error) if self.unsaved_tracing().is_some() => {
+                Err(error) if self.clock.unsaved > LONG => {
                     return Err(error.context("this change could not be undone, so save the picture first"));
                 }
                 Err(_) => {}
@@ -168,9 +174,19 @@ impl Session {
         self.history.restart(size, Vec::new())
     }
 
-    /// The time that has gone into the mean since it was last saved, if that is long.
-    pub fn unsaved_tracing(&self) -> Option<Duration> {
-        Some(self.clock.unsaved).filter(|&unsaved| unsaved > LONG && !self.is_broken)
+    /// The mean that closing would lose: the present one or, if that is young and has never been saved, the
+    /// long one that a slip of the hand may just have replaced.
+    pub fn unsaved_work(&self) -> Option<UnsavedWork> {
+        let TracingClock { traced, unsaved, .. } = self.clock;
+        let is_wanted = !self.is_broken && (traced > LONG || unsaved < traced);
+        let work = match is_wanted {
+            true => UnsavedWork { tracing: unsaved, way: Vec::new() },
+            false => {
+                let (clock, direction, steps) = self.undo.nearest_long()?;
+                UnsavedWork { tracing: clock.unsaved, way: vec![direction; steps] }
+            }
+        };
+        Some(work).filter(|work| work.tracing > LONG)
     }
 
     pub fn mark_saved(&mut self) {

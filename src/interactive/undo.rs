@@ -87,6 +87,16 @@ impl UndoStacks {
         }
     }
 
+    /// The nearest long mean: its clock, and the way and the number of steps to it.
+    pub fn nearest_long(&self) -> Option<(TracingClock, Direction, usize)> {
+        let nearest = |(states, direction): (&Vec<State>, Direction)| {
+            let (steps, state) = (1..).zip(states.iter().rev()).find(|(_, state)| state.traced() >= Some(LONG))?;
+            Some((state.mean.as_ref()?.clock, direction, steps))
+        };
+        let ways = [(&self.earlier, Direction::Undo), (&self.later, Direction::Redo)];
+        ways.into_iter().filter_map(nearest).min_by_key(|&(.., steps)| steps)
+    }
+
     /// The next state in this direction has come back, in place of `left`.
     pub fn step(&mut self, direction: Direction, left: State) -> Result<()> {
         let (from, to) = match direction {

@@ -25,6 +25,7 @@ pub struct Model {
     cameras: Vec<NamedCamera>,
     placement_count: usize,
     has_own_light: bool,
+    is_posed: bool,
 }
 
 impl Model {
@@ -46,11 +47,17 @@ impl Model {
         let is_staged = !cameras.is_empty() && asset.materials().iter().any(is_bright);
         let glow = || Lamps::new(&meshes, &trees, asset.images(), asset.materials()).power;
         let has_own_light = !lights.is_empty() || is_staged || glow() > LIGHTING_GLOW * meshes.surface_area();
-        Ok(Self { asset, meshes, trees, lights, cameras, placement_count: placements.len(), has_own_light })
+        let (placement_count, is_posed) = (placements.len(), *pose != Pose::default());
+        Ok(Self { asset, meshes, trees, lights, cameras, placement_count, has_own_light, is_posed })
     }
 
     pub fn asset(&self) -> &Arc<Asset> {
         &self.asset
+    }
+
+    /// Whether it stands otherwise than its file says.
+    pub(crate) fn is_posed(&self) -> bool {
+        self.is_posed
     }
 
     /// False if it has no lights and at most glows, as a car's tail lamps do.

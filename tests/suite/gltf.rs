@@ -275,4 +275,9 @@ fn another_pose_moves_nodes_and_morphs_without_the_files() {
     };
     let posed = Scene::Model(scene.as_model().unwrap().posed(&pose).unwrap());
     assert_eq!([scene.bounds().max, posed.bounds().max], [DVec3::new(1.0, 2.0, 0.0), DVec3::new(11.0, 2.0, 2.0)]);
+
+    // A saved mean must not pass for one of the file as it stands.
+    let is_identified =
+        |scene| meanlight::internals::Picture::of(&meanlight::Settings::new(scene, [8, 8]).integral, 1).is_identified();
+    assert_eq!([scene, posed].map(is_identified), [true, false]);
 }

@@ -162,6 +162,31 @@ fn a_checkpoint_survives_a_kill_and_goes_when_its_render_ends_however_it_is_spel
 }
 
 #[test]
+fn writing_a_mean_out_keeps_its_file_and_its_goal() {
+    let folder = Folder::new();
+    folder.run("render --size 8x8 --frames 300 -o a.checkpoint.exr").exits(0);
+    folder.run("render --resume a.checkpoint.exr -o a.png").exits(0);
+    folder.run("render --resume a.checkpoint.exr --until-noise 0.00001 -o a.png").exits(0).says("A higher --frames");
+    assert_eq!(samples(&folder, "a.checkpoint.exr"), 300);
+
+    Rendering::start(&folder, &format!("{SMALL} {ENDLESS} -o b.exr")).end(libc::SIGINT).exits(130);
+    folder.run(&format!("render --resume b.exr --frames {} -o copy.exr", samples(&folder, "b.exr") / 3)).exits(0);
+    assert_eq!(Saved::read(&folder.path("copy.exr")).unwrap().header.recipe.goal.unwrap().frames, 5_000_000);
+}
+
+#[test]
+fn an_interrupted_png_is_written_even_if_its_checkpoint_has_no_room() {
+    let folder = Folder::new();
+    let script = format!(
+        "ulimit -f 400; exec timeout --preserve-status -s INT 4 \"$0\" render --size 320x180 {ENDLESS} -o a.png"
+    );
+    run(folder.program("sh").args(["-c", &script, BINARY]).env("MESA_SHADER_CACHE_DISABLE", "true"))
+        .exits(1)
+        .says("The picture so far is in a.png");
+    assert_eq!(folder.png("a.png").dimensions(), (320, 180));
+}
+
+#[test]
 fn a_second_render_to_a_file_being_rendered_is_refused() {
     let folder = Folder::new();
     symlink("a.exr", folder.path("link.exr")).unwrap();
@@ -207,6 +232,9 @@ fn any_file_that_the_scene_names_is_an_input() {
     }
     folder.run("render --size 8x4 --frames 1 -o sky.exr").exits(0);
     folder.run("render cornell --env sky.exr -o ./sky.exr").exits(1).says("one of the scene's inputs");
+    folder.run("render m/model.gltf --env sky.exr --size 8x8 --frames 1 -o a.exr").exits(0);
+    std::fs::remove_file(folder.path("m/model.gltf")).unwrap();
+    folder.run("render --resume a.exr -o sky.exr").exits(1).says("one of the scene's inputs");
 }
 
 /// These renders would take days, so each must be refused before it starts.

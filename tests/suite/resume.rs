@@ -71,6 +71,13 @@ fn resuming_needs_no_other_flag_even_from_elsewhere_or_after_a_move() {
     folder.run("render --resume moved/part.exr --frames 5 -o more.exr").exits(1).says("has changed");
 }
 
+#[test]
+fn the_lens_comes_from_the_file_when_the_camera_is_named_again() {
+    let folder = Folder::new();
+    folder.run("render cornell --size 8x8 --frames 2 --camera 0 --aperture 0.1 --focus 2 -o a.exr").exits(0);
+    folder.run("render --resume a.exr --camera 0 --frames 3 -o a.exr").exits(0);
+}
+
 fn sky(radiance: f32) -> Vec<u8> {
     encoded(image::Rgb32FImage::from_pixel(4, 2, image::Rgb([radiance; 3])), image::ImageFormat::Hdr)
 }
@@ -167,7 +174,7 @@ fn files_of_format_1_go_on_given_only_their_paths() {
 fn a_file_of_format_1_is_refused_for_another_model_or_environment() {
     let (folder, [.., (file, paths, _)]) = (Folder::new(), format_1_files());
     let resumed = |paths: &str| folder.run(&format!("render {paths} --frames 64 --resume {file} -o resumed.exr"));
-    resumed("").exits(1).says("does not store the paths").says("--frames 32");
+    resumed("").exits(1).says("does not store the paths").says("--env").says("--frames 32");
 
     let (model, environment) = paths.split_once(" --env ").unwrap();
     let text = std::fs::read_to_string(model).unwrap();

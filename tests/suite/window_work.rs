@@ -110,8 +110,8 @@ fn a_failed_resize_is_tried_again_and_then_leaves_the_old_picture_and_live_contr
 
 #[test]
 fn closing_on_half_a_minute_of_unsaved_tracing_asks_first() {
-    let desktops = [(); 3].map(|()| Desktop::new());
-    let [asking, saved, scripted] = [(0, ""), (1, ""), (2, "--exit")]
+    let desktops = [(); 4].map(|()| Desktop::new());
+    let [asking, saved, scripted, signalled] = [(0, ""), (1, ""), (2, "--exit"), (3, "")]
         .map(|(index, flag)| desktops[index].open(&format!("--size 420x200 --depth 1 --spp 1 --no-panel {flag}")));
     std::thread::sleep(Duration::from_secs(32));
 
@@ -123,11 +123,18 @@ fn closing_on_half_a_minute_of_unsaved_tracing_asks_first() {
     escape(&saved);
     saved.await_exit().exits_clean();
 
+    signalled.process.signal(libc::SIGTERM);
+    signalled.await_exit().exits(143);
+    desktops[3].folder.run("render --resume meanlight.exr -o a.png").exits(0);
+
     asking.key("Escape");
     asking.widget("Save and close");
     asking.key("Escape");
     eventually("the question to go", || (!asking.shows("Save and close")).then_some(()));
+    // A slip of the hand restarts the mean, but it is the long one that gets saved.
     let frames = asking.frames();
+    asking.key("r");
+    eventually("the restart", || (asking.frames() < frames).then_some(()));
     asking.key("Escape");
     asking.widget("Save and close");
     asking.xdo("key Return");

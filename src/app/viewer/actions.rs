@@ -135,7 +135,7 @@ impl Viewer {
     }
 
     pub(super) fn close_or_ask(&mut self) {
-        if self.exit_when_finished || self.session.unsaved_tracing().is_none() {
+        if self.exit_when_finished || self.session.unsaved_work().is_none() {
             self.closing = true;
             return;
         }
@@ -145,9 +145,9 @@ impl Viewer {
         self.repaint_at = Some(Instant::now());
     }
 
-    /// For a window that an error is about to end.
+    /// For a window that an error, a signal or the loss of its display is about to end.
     pub(super) fn rescue(&mut self) {
-        if self.session.unsaved_tracing().is_some()
+        if self.session.unsaved_work().is_some()
             && let Err(error) = self.save_mean()
         {
             note!("The picture could not be saved: {error:#}");
@@ -222,8 +222,11 @@ impl Viewer {
         Ok(())
     }
 
-    /// The present mean, whatever is on view.
+    /// The mean that closing would lose, whatever is on view.
     fn save_mean(&mut self) -> Result<()> {
+        for direction in self.session.unsaved_work().map(|work| work.way).unwrap_or_default() {
+            self.travel(direction)?;
+        }
         self.session.show_past(None)?;
         let name = PathBuf::from(self.controls.file_name(Format::Exr));
         let recipe = Recipe { view: Some(View::Mean), ..Recipe::of(self.session.renderer()) };

@@ -3,6 +3,7 @@
 use super::open_window::Viewer;
 use super::window;
 use crate::app::cli::WindowArgs;
+use crate::app::signals::Signals;
 use crate::gpu::{Instance, NoDisplay, Screen, ValidationLog};
 use crate::limits;
 use crate::settings::Spp;
@@ -14,8 +15,9 @@ use winit::event::WindowEvent;
 use winit::event_loop::{ActiveEventLoop, EventLoop};
 use winit::window::WindowId;
 
-/// Opens the window, and returns when it is closed.
-pub fn run(arguments: &WindowArgs, log: &Arc<ValidationLog>) -> Result<()> {
+/// Opens the window, and returns the exit code when it is closed.
+pub fn run(arguments: &WindowArgs, log: &Arc<ValidationLog>) -> Result<u8> {
+    let signals = Signals::catch()?;
     let event_loop = EventLoop::new().ok().context(NoDisplay)?;
     // `--break` implies `--validate`, but a lesson that needs no layer runs without one too.
     let validate = match arguments.fault {
@@ -28,7 +30,13 @@ pub fn run(arguments: &WindowArgs, log: &Arc<ValidationLog>) -> Result<()> {
     let mut settings = arguments.picture.settings()?;
     settings.schedule.frames = arguments.picture.frames.unwrap_or(limits::SAMPLES);
     settings.schedule.spp = arguments.picture.spp.unwrap_or(Spp::Auto);
-    App::run(event_loop, |event_loop| Viewer::new(event_loop, &instance, arguments, settings).map(Some))
+    let proxy = event_loop.create_proxy();
+    App::run(event_loop, |event_loop| {
+        let viewer = Viewer::new(event_loop, &instance, arguments, settings)?;
+        signals.defer(move || _ = proxy.send_event(()))?;
+        Ok(Some(viewer))
+    })?;
+    Ok(signals.received().map_or(0, |signal| 128 + signal))
 }
 
 /// Opens a bare window that takes no input, for as long as `work` runs.
@@ -69,9 +77,6 @@ impl<'a> App<'a> {
     fn with_viewer(&mut self, event_loop: &ActiveEventLoop, action: impl FnOnce(&mut Viewer) -> Result<()>) {
         if let Some(viewer) = self.viewer.as_mut().filter(|_| !event_loop.exiting()) {
             self.result = action(viewer);
-            if self.result.is_err() {
-                viewer.rescue();
-            }
             if self.result.is_err() || viewer.wants_to_close() {
                 event_loop.exit();
             }
@@ -93,12 +98,19 @@ impl ApplicationHandler for App<'_> {
         self.with_viewer(event_loop, |viewer| viewer.on_event(event));
     }
 
+    /// A signal has come.
+    fn user_event(&mut self, event_loop: &ActiveEventLoop, (): ()) {
+        event_loop.exit();
+    }
+
     fn about_to_wait(&mut self, event_loop: &ActiveEventLoop) {
         self.with_viewer(event_loop, |viewer| viewer.before_waiting().map(|flow| event_loop.set_control_flow(flow)));
     }
 
     /// On Wayland, the clipboard, the swapchain and the surface must go while the connection is still open.
     fn exiting(&mut self, _: &ActiveEventLoop) {
-        self.viewer = None;
+        if let Some(mut viewer) = self.viewer.take().filter(|viewer| !viewer.wants_to_close()) {
+            viewer.rescue();
+        }
     }
 }

@@ -3,14 +3,16 @@
 use super::theme::hint;
 use crate::app::viewer::controls::{Action, Controls};
 use crate::files::output::Format;
+use crate::interactive::UnsavedWork;
 use egui::{Key, Modal, Ui};
-use std::time::Duration;
 
-pub fn show(ui: &mut Ui, controls: &mut Controls, unsaved: Duration) {
+pub fn show(ui: &mut Ui, controls: &mut Controls, work: Option<UnsavedWork>) {
+    let (tracing, is_present) = work.map_or((Default::default(), true), |work| (work.tracing, work.way.is_empty()));
+    let subject = if is_present { "It" } else { "The picture that you have just left" };
     let modal = Modal::new("close".into()).show(ui.ctx(), |ui| {
         ui.set_max_width(360.0);
         ui.heading("Save the picture first?");
-        ui.label(format!("It has {} of tracing that would be lost.", indicatif::HumanDuration(unsaved)));
+        ui.label(format!("{subject} has {} of tracing that would be lost.", indicatif::HumanDuration(tracing)));
         hint(ui, &format!("{} keeps all of it, and can be resumed.", controls.file_name(Format::Exr)));
         ui.add_space(4.0);
         ui.horizontal(|ui| {

@@ -57,7 +57,7 @@ pub fn show(ui: &mut Ui, settings: &mut Settings, controls: &mut Controls, sessi
         });
     }
     if controls.is_asking_to_close {
-        close_question::show(ui, controls, session.unsaved_tracing().unwrap_or_default());
+        close_question::show(ui, controls, session.unsaved_work());
     }
     if let Some(dialog) = &mut controls.file_dialog {
         dialog.update(ui.ctx());
