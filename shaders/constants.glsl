@@ -1,4 +1,4 @@
-// What the host tells trace.comp. src/shaders.rs has the same in Rust, and a test compares the two.
+// What the host tells trace.comp. src/shaders/interface.rs has the same in Rust, and a test compares the two.
 
 layout(push_constant) uniform TraceConstants {
     vec3 eye;

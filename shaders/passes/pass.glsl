@@ -1,6 +1,6 @@
 // A trace that averages something other than light. The file that includes this defines `first_hit`.
 
-// The order is that of `Quantity` in src/shaders.rs.
+// The order is that of `Quantity` in src/shaders/interface.rs.
 const uint NORMAL = 1, ALBEDO = 2, RANDOM = 3, PICK = 4;
 layout(constant_id = 4) const uint QUANTITY = NORMAL;
 

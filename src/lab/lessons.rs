@@ -3,6 +3,7 @@
 use super::fault::Fault;
 use super::measure::Measurement;
 use crate::shaders::{self, FrameShaders, Patched};
+use anyhow::{Result, anyhow};
 use ash::vk::{AccessFlags2 as Access, PipelineStageFlags2 as Stage};
 
 pub struct Lesson {
@@ -344,9 +345,13 @@ impl Lesson {
         patched(self.name).map(|patched| patched.patch)
     }
 
-    /// The shaders of the right run and of the broken one.
-    pub fn shaders(&self) -> [FrameShaders; 2] {
-        [self.right_patch, self.name].map(|name| patched(name).map_or(shaders::FRAME, |patched| patched.shaders))
+    /// The shaders of the right run and of the broken one. An error if its patch no longer fits them.
+    pub fn shaders(&self) -> Result<[FrameShaders; 2]> {
+        let [right, broken] = [self.right_patch, self.name].map(|name| match patched(name) {
+            Some(patched) => patched.shaders.clone().map_err(|reason| anyhow!("this lesson is unavailable: {reason}")),
+            None => Ok(shaders::FRAME),
+        });
+        Ok([right?, broken?])
     }
 
     /// The file and line to read, found in the source that this program was built from.

@@ -32,6 +32,7 @@ impl Live {
         let gpu = renderer.gpu().clone();
         let needs_layer = lesson.is_some_and(|lesson| lesson.needs().is_some() && !lesson.needs_isolation());
         ensure!(!needs_layer || gpu.instance.log.is_some(), "this lesson needs the layer: start with --validate");
+        let broken = lesson.map(Lesson::shaders).transpose()?.map(|[_, broken]| broken);
         // SAFETY: the real tables and shaders.
         unsafe {
             renderer.replace_shaders(shaders::FRAME)?;
@@ -49,7 +50,7 @@ impl Live {
                 let interception = self.interception.insert(Interception::new(&gpu));
                 // SAFETY: the lesson's calls are valid; at worst they race for pixels.
                 unsafe {
-                    renderer.replace_shaders(lesson.shaders()[1])?;
+                    renderer.replace_shaders(broken.unwrap_or(shaders::FRAME))?;
                     renderer.call_vulkan_through(interception.calls());
                     interception.set_fault(lesson.fault.clone());
                 }

@@ -25,6 +25,9 @@ struct Take {
 }
 
 pub fn teach(lesson: &Lesson, venue: Venue, picture: Option<&Path>) -> Result<Report> {
+    if let Err(reason) = lesson.shaders() {
+        return Ok(Report::cannot_show(reason.to_string()));
+    }
     let layer = Instance::validation_layer_version()?;
     if let Some(needs) = lesson.needs() {
         let dotted = |[major, minor, patch]: [u32; 3]| format!("{major}.{minor}.{patch}");
@@ -79,7 +82,7 @@ fn play(lesson: &Lesson, rig: &mut Rig) -> Result<[Take; 2]> {
         };
         anyhow::Ok(Take { messages: rig.messages(), measured, picture })
     };
-    let [right, broken] = lesson.shaders();
+    let [right, broken] = lesson.shaders()?;
     let takes = [take(Fault::None, right)?, take(lesson.fault.clone(), broken)?];
     // SAFETY: no fault.
     unsafe { rig.reset(Fault::None, shaders::FRAME) }?;

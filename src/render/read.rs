@@ -119,8 +119,10 @@ impl Renderer {
 
     fn read_resolved<T: Pod>(&mut self, encoding: Encoding) -> Result<Pixels<T>> {
         self.prepare_output(encoding)?;
-        self.show(None, encoding, Shown::InOutput)?;
-        let output = self.output.as_ref().expect("prepared above");
+        let output = self.output.take().expect("prepared above");
+        let shown = self.show(None, encoding, Shown::InImage(&output));
+        let output = self.output.insert(output);
+        shown?;
         transfer::after_blit(&self.readback.commands, output)?;
         self.readback.read(output)
     }

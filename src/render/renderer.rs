@@ -245,6 +245,14 @@ impl Renderer {
         }
     }
 
+    /// The same with a resolve, and a blit to an image that no pending work uses, in place of a window.
+    ///
+    /// # Safety
+    /// The image must be of this device, and live until the device is done with it.
+    pub(crate) unsafe fn trace_mean_into(&mut self, quota: Option<Quota>, image: &Image) -> Result<Outcome> {
+        self.show(quota, Encoding::Srgb, Shown::InImage(image))
+    }
+
     pub(super) fn show(&mut self, quota: Option<Quota>, encoding: Encoding, place: Shown) -> Result<Outcome> {
         let batch = self.mean.next_batch(&self.tracer, quota);
         let (contents, instead_of_mean) = match self.passes.get(Purpose::View) {
@@ -255,7 +263,7 @@ impl Renderer {
         let resolve = self.resolver.resolve(appearance, instead_of_mean)?;
         let target = match place {
             Shown::InWindow(swapchain, panel) => Target::Window(resolve, swapchain, panel),
-            Shown::InOutput => Target::Image(resolve, self.output.as_ref().expect("the output has been prepared")),
+            Shown::InImage(image) => Target::Image(resolve, image),
         };
         let outcome = self.mean.submit(&self.tracer, &batch, target);
         match outcome {
@@ -329,7 +337,7 @@ impl Renderer {
         images.passes.prepare(gpu, &mut tracer, size, &self.requests())?;
         self.mean.gpu_seconds()?;
         self.replace_images(images);
-        self.resolver.replace_shader(shaders.resolve);
+        self.resolver.replace_shader(shaders.resolve.clone());
         (self.tracer, self.shaders) = (tracer, shaders);
         self.mean.pacer.forget();
         self.restart();
@@ -359,7 +367,7 @@ impl Renderer {
 
 pub(super) enum Shown<'a> {
     InWindow(&'a Swapchain, Panel<'a>),
-    InOutput,
+    InImage(&'a Image),
 }
 
 /// Everything that has the picture's size.

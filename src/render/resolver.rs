@@ -10,6 +10,7 @@ use crate::settings::{Look, View};
 use crate::shaders::{Content, Quantity, ResolveConstants};
 use anyhow::Result;
 use ash::vk;
+use std::borrow::Cow;
 use std::collections::hash_map::{Entry, HashMap};
 use std::sync::Arc;
 
@@ -63,13 +64,13 @@ pub struct Resolver {
     display: Display,
     /// What the last resolve that was submitted left there.
     pub on_display: Option<Appearance>,
-    spirv: &'static [u8],
+    spirv: Cow<'static, [u8]>,
     pipelines: HashMap<[u32; 3], Pipeline>,
     gpu: Arc<Gpu>,
 }
 
 impl Resolver {
-    pub fn new(gpu: &Arc<Gpu>, spirv: &'static [u8], size: [u32; 2]) -> Result<Self> {
+    pub fn new(gpu: &Arc<Gpu>, spirv: Cow<'static, [u8]>, size: [u32; 2]) -> Result<Self> {
         Ok(Self {
             display: Display::new(gpu, size)?,
             on_display: None,
@@ -85,7 +86,7 @@ impl Resolver {
     }
 
     /// The device must be idle.
-    pub fn replace_shader(&mut self, spirv: &'static [u8]) {
+    pub fn replace_shader(&mut self, spirv: Cow<'static, [u8]>) {
         (self.spirv, self.on_display) = (spirv, None);
         self.pipelines.clear();
     }
@@ -104,7 +105,7 @@ impl Resolver {
                 new.insert(Pipeline::compute::<ResolveConstants>(
                     &self.gpu,
                     "resolve",
-                    self.spirv,
+                    &self.spirv,
                     &sets,
                     &specialization,
                 )?)

@@ -8,6 +8,7 @@ use crate::settings::{Integral, Sampler};
 use crate::shaders::{FrameShaders, Quantity, TraceConstants};
 use anyhow::Result;
 use ash::vk;
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -15,8 +16,8 @@ use std::sync::Arc;
 /// The shaders, and all specialization constants but the last, which is the quantity.
 #[derive(Clone, PartialEq)]
 struct Variant {
-    radiance_shader: &'static [u8],
-    pass_shader: &'static [u8],
+    radiance_shader: Cow<'static, [u8]>,
+    pass_shader: Cow<'static, [u8]>,
     constants: Vec<u32>,
 }
 
@@ -41,8 +42,8 @@ impl Tracer {
             }
         };
         let (radiance_shader, pass_shader) = match model {
-            None => (shaders.trace_spheres, shaders.trace_spheres_pass),
-            Some(_) => (shaders.trace_model, shaders.trace_model_pass),
+            None => (shaders.trace_spheres.clone(), shaders.trace_spheres_pass.clone()),
+            Some(_) => (shaders.trace_model.clone(), shaders.trace_model_pass.clone()),
         };
         let features = model.as_ref().map_or(0, UploadedModel::features);
         let variant =
@@ -76,7 +77,7 @@ impl Tracer {
             let sets = [accumulation::BINDINGS, &self.bindings];
             let constants = [&self.variant.constants[..], &[quantity as u32]].concat();
             let shader =
-                if quantity == Quantity::Radiance { self.variant.radiance_shader } else { self.variant.pass_shader };
+                if quantity == Quantity::Radiance { &self.variant.radiance_shader } else { &self.variant.pass_shader };
             let pipeline = Pipeline::compute::<TraceConstants>(&self.gpu, "trace", shader, &sets, &constants)?;
             self.pipelines.insert(quantity, Rc::new(pipeline));
         }

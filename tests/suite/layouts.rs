@@ -3,41 +3,45 @@
 use meanlight::internals::*;
 use meanlight::scene::packed::*;
 use meanlight::scene::{Sphere, Spheres};
-use std::collections::HashMap;
+use spirq::prelude::{EntryPoint, Type};
+use spirq::ty::StructType;
 use std::mem::offset_of;
 
-/// Each struct's members with their offsets, read straight from the module's names and decorations.
-fn reflect(spirv: &[u8]) -> Vec<(String, Vec<(String, usize)>)> {
-    let words: Vec<u32> = bytemuck::pod_collect_to_vec(spirv);
-    let (mut names, mut members, mut structs) = (HashMap::new(), HashMap::new(), HashMap::<u32, Vec<_>>::new());
-    for instruction in instructions(&words) {
-        match *instruction {
-            [head, id, ..] if head as u16 == 5 => _ = names.insert(id, string(&instruction[2..])),
-            [head, id, member, ..] if head as u16 == 6 => _ = members.insert((id, member), string(&instruction[3..])),
-            [head, id, member, 35, offset] if head as u16 == 72 => {
-                structs.entry(id).or_default().push((members[&(id, member)].clone(), offset as usize))
+// The program has this module only with the feature `live-shaders`.
+#[allow(dead_code)]
+#[path = "../../src/shaders/reflect.rs"]
+mod reflection;
+
+fn reflect(spirv: &[u8]) -> EntryPoint {
+    reflection::reflect(spirv).unwrap()
+}
+
+/// Each struct that the host shares with the shader, with its stride if it stands in an array.
+fn structs(spirv: &[u8]) -> Vec<(StructType, Option<usize>)> {
+    fn within(kind: &Type, stride: Option<usize>) -> Vec<(StructType, Option<usize>)> {
+        match kind {
+            Type::Struct(own) => {
+                own.members.iter().flat_map(|member| within(&member.ty, None)).chain([(own.clone(), stride)]).collect()
             }
-            _ => {}
+            Type::Array(array) => within(&array.element_ty, array.stride),
+            Type::DevicePointer(pointer) => within(&pointer.pointee_ty, None),
+            _ => Vec::new(),
         }
     }
-    structs.into_iter().map(|(id, fields)| (names[&id].clone(), fields)).collect()
-}
-
-fn string(words: &[u32]) -> String {
-    std::ffi::CStr::from_bytes_until_nul(bytemuck::cast_slice(words)).unwrap().to_str().unwrap().to_owned()
-}
-
-fn instructions(words: &[u32]) -> impl Iterator<Item = &[u32]> {
-    let mut rest = &words[5..];
-    std::iter::from_fn(move || rest.split_off(..(*rest.first()? >> 16) as usize))
+    reflect(spirv).vars.iter().flat_map(|variable| within(variable.ty(), None)).collect()
 }
 
 macro_rules! assert_layout {
     ($spirv:expr, $name:ident: $($field:ident)*) => {{
         let expected = vec![$((stringify!($field).to_owned(), offset_of!($name, $field))),*];
-        let found: Vec<_> = reflect($spirv).into_iter().filter(|(name, _)| name == stringify!($name)).collect();
+        let mut found = structs(&$spirv);
+        found.retain(|(kind, _)| kind.name() == Some(stringify!($name)));
         assert!(!found.is_empty(), "no {} in the shader", stringify!($name));
-        found.iter().for_each(|(_, fields)| assert_eq!(*fields, expected));
+        for (kind, stride) in found {
+            let members = kind.members.into_iter().map(|member| (member.name.unwrap(), member.offset.unwrap()));
+            assert_eq!(members.collect::<Vec<_>>(), expected);
+            assert!(stride.is_none_or(|stride| stride == size_of::<$name>()), "{}", stringify!($name));
+        }
     }};
 }
 
@@ -51,6 +55,7 @@ fn structs_match_the_shaders() {
     assert_layout!(MEASURE_NOISE, NoiseConstants: size samples brightness_is_known);
     assert_layout!(MEASURE_NOISE, NoiseSums: brightness_sums noise_sums);
     assert_layout!(MAGNIFY, MagnifyConstants: size centre);
+    assert_layout!(LAB_LATE_WRITE, TearConstants: size action is_in_cache);
     for stage in PANEL {
         assert_layout!(stage, PanelConstants: atlas atlas_size screen_size target_encodes_srgb);
     }
@@ -68,32 +73,19 @@ fn a_models_structs_match_the_shaders() {
         metallic roughness transmission clearcoat clearcoat_roughness alpha_cutoff flags first_texture texture_count base_texture emission_texture);
     assert_layout!(shader, PackedTexture: u_row slot v_row uv_set texels size wrap flags scale);
     assert_layout!(shader, PackedLight: position inverse_range direction directional intensity cone_scale cone_offset);
-
-    let words: Vec<u32> = bytemuck::pod_collect_to_vec(shader);
-    let element_of =
-        |array: u32| instructions(&words).find(|one| one[0] as u16 == 29 && one[1] == array).map(|one| one[2]);
-    let name_of =
-        |id: u32| instructions(&words).find(|one| one[0] as u16 == 5 && one[1] == id).map(|one| string(&one[2..]));
-    let strides = instructions(&words).filter(|one| one[0] as u16 == 71 && one[2] == 6);
-    let strides: HashMap<_, _> =
-        strides.filter_map(|one| Some((name_of(element_of(one[1])?)?, one[3] as usize))).collect();
-    let sizes = [
-        ("Triangle", size_of::<Triangle>()),
-        ("Vertex", size_of::<Vertex>()),
-        ("Instance", size_of::<Instance>()),
-        ("PackedMaterial", size_of::<PackedMaterial>()),
-        ("PackedTexture", size_of::<PackedTexture>()),
-        ("PackedLight", size_of::<PackedLight>()),
-    ];
-    assert_eq!(strides, sizes.map(|(name, size)| (name.to_owned(), size)).into());
 }
 
 #[test]
 fn the_group_size_matches_the_shaders() {
-    for spirv in [FRAME.trace_spheres, FRAME.trace_model, FRAME.resolve, MEASURE_NOISE, MAGNIFY] {
-        let words: Vec<u32> = bytemuck::pod_collect_to_vec(spirv);
-        let local_size =
-            instructions(&words).find(|instruction| instruction[0] as u16 == 16 && instruction[2] == 17).unwrap();
-        assert_eq!(local_size[3..], [GROUP[0], GROUP[1], 1]);
+    for spirv in [&FRAME.trace_spheres, &FRAME.trace_model, &FRAME.resolve, MEASURE_NOISE, MAGNIFY, LAB_UNDEFINED] {
+        let sides: Vec<_> =
+            reflect(spirv).exec_modes[0].operands.iter().map(|side| side.value.to_u32().unwrap() as u32).collect();
+        assert_eq!(sides, [GROUP[0], GROUP[1], 1]);
     }
+}
+
+#[test]
+fn the_frames_shaders_have_their_source_for_a_debugger() {
+    let has = |spirv: &[u8], text: &str| spirv.windows(text.len()).any(|bytes| bytes == text.as_bytes());
+    assert!(has(&FRAME.trace_spheres, "shaders/spheres.glsl") && has(&FRAME.trace_spheres, "0.3 + 0.7 *"));
 }

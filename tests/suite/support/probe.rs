@@ -3,10 +3,11 @@
 use meanlight::gpu::Gpu;
 use meanlight::internals::{FRAME, FrameShaders};
 use meanlight::{Renderer, Settings};
+use std::borrow::Cow;
 use std::sync::Arc;
 
 /// A trace shader, with `edit` applied to the text of each file.
-fn compile(entry: &str, edit: &dyn Fn(&str, String) -> String) -> &'static [u8] {
+fn compile(entry: &str, edit: &dyn Fn(&str, String) -> String) -> Cow<'static, [u8]> {
     let source = |file: &str| {
         edit(file, std::fs::read_to_string(format!("{}/shaders/{file}", env!("CARGO_MANIFEST_DIR"))).unwrap())
     };
@@ -18,7 +19,7 @@ fn compile(entry: &str, edit: &dyn Fn(&str, String) -> String) -> &'static [u8] 
     let compiler = shaderc::Compiler::new().unwrap();
     let spirv =
         compiler.compile_into_spirv(&source(entry), shaderc::ShaderKind::Compute, entry, "main", Some(&options));
-    spirv.unwrap_or_else(|error| panic!("{error}")).as_binary_u8().to_vec().leak()
+    spirv.unwrap_or_else(|error| panic!("{error}")).as_binary_u8().to_vec().into()
 }
 
 fn entry_point(settings: &Settings) -> &'static str {
@@ -34,7 +35,7 @@ pub fn patched(gpu: &Arc<Gpu>, settings: &Settings, edits: &[[&str; 3]]) -> Rend
         })
     };
     let spirv = compile(entry_point(settings), &edit);
-    let shaders = FrameShaders { trace_spheres: spirv, trace_model: spirv, ..FRAME };
+    let shaders = FrameShaders { trace_spheres: spirv.clone(), trace_model: spirv, ..FRAME };
     let mut renderer = Renderer::new(gpu, settings.clone()).unwrap();
     // SAFETY: the patched shader keeps the bindings and constants of the real one.
     unsafe { renderer.replace_shaders(shaders) }.unwrap();

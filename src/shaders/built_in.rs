@@ -1,0 +1,47 @@
+//! The SPIR-V that `build.rs` made.
+
+use std::borrow::Cow;
+
+macro_rules! spirv {
+    ($name:literal) => {
+        include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".spv"))
+    };
+}
+
+pub type Spirv = Cow<'static, [u8]>;
+
+/// The shaders that the frame dispatches.
+#[derive(Clone)]
+pub struct FrameShaders {
+    pub trace_spheres: Spirv,
+    pub trace_model: Spirv,
+    /// These two average something other than light.
+    pub trace_spheres_pass: Spirv,
+    pub trace_model_pass: Spirv,
+    pub resolve: Spirv,
+}
+
+pub const FRAME: FrameShaders = FrameShaders {
+    trace_spheres: Cow::Borrowed(spirv!("trace_spheres")),
+    trace_model: Cow::Borrowed(spirv!("trace_model")),
+    trace_spheres_pass: Cow::Borrowed(spirv!("trace_spheres_pass")),
+    trace_model_pass: Cow::Borrowed(spirv!("trace_model_pass")),
+    resolve: Cow::Borrowed(spirv!("resolve")),
+};
+pub const MEASURE_NOISE: &[u8] = spirv!("measure_noise");
+pub const MAGNIFY: &[u8] = spirv!("magnify");
+pub const PANEL: [&[u8]; 2] = [spirv!("panel_vertex"), spirv!("panel_fragment")];
+pub const LAB_LATE_WRITE: &[u8] = spirv!("lab_late_write");
+pub const LAB_UNDEFINED: &[u8] = spirv!("lab_undefined");
+
+/// One of the patches in `shaders/faults/`.
+pub struct Patched {
+    pub name: &'static str,
+    pub patch: &'static str,
+    /// The file and line of its first edit.
+    pub place: &'static str,
+    /// The frame's shaders with it applied, or why it no longer fits them.
+    pub shaders: Result<FrameShaders, &'static str>,
+}
+
+pub static PATCHED: &[Patched] = include!(concat!(env!("OUT_DIR"), "/patched.rs"));

@@ -1,0 +1,117 @@
+//! The Rust side of the shaders' push constants and buffers. A test reflects the SPIR-V and compares
+//! each field's offset with the one here.
+
+use bytemuck::{Pod, Zeroable};
+use glam::Vec3;
+
+/// Pixels in a workgroup, as in `shaders/bindings.glsl`.
+pub const GROUP: [u32; 2] = [8, 8];
+
+pub fn groups_covering([width, height]: [u32; 2]) -> [u32; 2] {
+    [width.div_ceil(GROUP[0]), height.div_ceil(GROUP[1])]
+}
+
+/// See `shaders/constants.glsl`.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+pub struct TraceConstants {
+    pub eye: Vec3,
+    pub first_sample: u32,
+    pub corner: Vec3,
+    pub sample_count: u32,
+    pub right: Vec3,
+    pub samples_held: u32,
+    pub down: Vec3,
+    pub seed: u32,
+    pub size: [u32; 2],
+    pub tile_origin: [u32; 2],
+    pub depth: u32,
+    pub orthographic: u32,
+    pub lens_radius: f32,
+    pub focus_distance: f32,
+}
+
+/// What a sample measures: see `shaders/passes/pass.glsl`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Quantity {
+    #[default]
+    Radiance,
+    Normal,
+    Albedo,
+    Random,
+    Pick,
+}
+
+/// See `shaders/resolve.comp`.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
+pub struct ResolveConstants {
+    pub size: [u32; 2],
+    pub samples: u32,
+    pub exposure: f32,
+    pub dark: f32,
+}
+
+/// What the resolve takes the mean to be: its specialization constant 0.
+#[derive(Clone, Copy)]
+pub enum Content {
+    Light,
+    Colour,
+    Data,
+    Noise,
+    NoiseValues,
+}
+
+/// See `shaders/measure_noise.comp`.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct NoiseConstants {
+    pub size: [u32; 2],
+    pub samples: u32,
+    pub brightness_is_known: u32,
+}
+
+pub const NOISE_GROUPS: usize = 256;
+
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct NoiseSums {
+    pub brightness_sums: [f32; NOISE_GROUPS],
+    pub noise_sums: [f32; NOISE_GROUPS],
+}
+
+/// See `shaders/magnify.comp`.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct MagnifyConstants {
+    pub size: [u32; 2],
+    pub centre: [i32; 2],
+}
+
+pub const MAGNIFIER_SIDE: usize = 15;
+
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct MagnifiedPixels {
+    pub pixels: [[[f32; 4]; MAGNIFIER_SIDE]; MAGNIFIER_SIDE],
+}
+
+/// See `shaders/panel.glsl`.
+#[repr(C)]
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+pub struct PanelConstants {
+    pub atlas: u64,
+    pub atlas_size: [u32; 2],
+    pub screen_size: [f32; 2],
+    pub target_encodes_srgb: u32,
+    pub padding: u32,
+}
+
+/// See `shaders/lab/tear.glsl`.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct TearConstants {
+    pub size: [u32; 2],
+    pub action: u32,
+    pub is_in_cache: u32,
+}

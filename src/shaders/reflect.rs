@@ -1,0 +1,93 @@
+//! Holds an edited shader against the built-in one, whose bindings and constants the host provides.
+
+use anyhow::{Context, Result};
+use spirq::prelude::{EntryPoint, ReflectConfig, Type, Variable};
+use spirq::ty::StructType;
+use std::mem::discriminant;
+
+pub struct Misfit {
+    /// Words that lead to the declaration in the source, such as a block's name and then a member's.
+    pub words: Vec<String>,
+    pub reason: String,
+}
+
+/// A shader may leave out what it does not use, and call things what it likes.
+pub fn first_misfit(edited: &[u8], built_in: &[u8]) -> Result<Option<Misfit>> {
+    let (edited, built_in) = (reflect(edited)?, reflect(built_in)?);
+    let group_size = |shader: &EntryPoint| {
+        shader.exec_modes.iter().flat_map(|mode| &mode.operands).map(|side| side.value.to_u32()).collect::<Vec<_>>()
+    };
+    if group_size(&edited) != group_size(&built_in) {
+        let reason = "the workgroup must stay 8 by 8, as the host counts its groups by that".into();
+        return Ok(Some(Misfit { words: vec!["local_size_x".into()], reason }));
+    }
+    Ok(edited.vars.iter().find_map(|variable| misfit(variable, &built_in.vars)))
+}
+
+/// The shader's variables, whether it uses them or not.
+pub fn reflect(spirv: &[u8]) -> Result<EntryPoint> {
+    const HEADER_WORDS: usize = 5;
+    const OP_SPEC_CONSTANT_OP: u32 = 52;
+    // spirq tries to work out each expression of specialization constants, and fails at booleans. No
+    // binding depends on one, so they are left out.
+    let words: Vec<u32> = bytemuck::pod_collect_to_vec(spirv);
+    let (mut kept, mut rest) = (words[..HEADER_WORDS].to_vec(), &words[HEADER_WORDS..]);
+    while let Some(&first) = rest.first() {
+        let instruction = rest.split_off(..(first >> 16) as usize).context("the SPIR-V is cut short")?;
+        kept.extend(instruction.iter().filter(|_| first & 0xFFFF != OP_SPEC_CONSTANT_OP));
+    }
+    ReflectConfig::new().spv(kept).ref_all_rscs(true).reflect()?.pop().context("the shader has no main")
+}
+
+fn misfit(variable: &Variable, provided: &[Variable]) -> Option<Misfit> {
+    let (place, counterpart) = match variable {
+        Variable::Descriptor { desc_bind, .. } => (
+            format!("at set {}, binding {}", desc_bind.set(), desc_bind.bind()),
+            provided.iter().find(|one| matches!(one, Variable::Descriptor { desc_bind: own, .. } if own == desc_bind)),
+        ),
+        Variable::PushConstant { .. } => {
+            ("in the push constants".into(), provided.iter().find(|one| matches!(one, Variable::PushConstant { .. })))
+        }
+        _ => return None,
+    };
+    let name = match variable.ty() {
+        Type::Struct(StructType { name: Some(block), .. }) => block,
+        _ => variable.name().unwrap_or_default(),
+    };
+    let whole = |reason| Some(Misfit { words: vec![name.to_owned()], reason });
+    let Some(counterpart) = counterpart else {
+        return whole(format!("`{name}` does not fit: the host binds nothing {place}"));
+    };
+    let same_kind = match (variable, counterpart) {
+        (Variable::Descriptor { desc_ty, nbind, .. }, Variable::Descriptor { desc_ty: own, nbind: count, .. }) => {
+            discriminant(desc_ty) == discriminant(own) && nbind == count
+        }
+        _ => true,
+    };
+    match (variable.ty(), counterpart.ty()) {
+        (Type::Struct(edited), Type::Struct(own)) if same_kind => {
+            stray_member(edited, own).map(|(block, member)| Misfit {
+                reason: format!("`{member}` does not fit: the host puts nothing of its type at its offset {place}"),
+                words: vec![block, member],
+            })
+        }
+        (edited, own) if same_kind && edited == own => None,
+        _ => whole(format!("`{name}` does not fit: the host binds another type or format {place}")),
+    }
+}
+
+/// The first member that the host's struct does not have at that offset, with the name of its own struct.
+fn stray_member(edited: &StructType, own: &StructType) -> Option<(String, String)> {
+    edited.members.iter().find_map(|member| {
+        let counterpart = own.members.iter().find(|other| other.offset == member.offset).map(|other| &other.ty);
+        match (&member.ty, counterpart) {
+            (Type::Struct(edited), Some(Type::Struct(own))) => stray_member(edited, own),
+            (
+                Type::DevicePointer(_) | Type::DeviceAddress(_),
+                Some(Type::DevicePointer(_) | Type::DeviceAddress(_)),
+            ) => None,
+            (edited, Some(own)) if edited == own => None,
+            _ => Some((edited.name.clone().unwrap_or_default(), member.name.clone().unwrap_or_default())),
+        }
+    })
+}
