@@ -116,7 +116,7 @@ impl Frame {
 
     unsafe fn wait(&mut self) -> Result<()> {
         // 1. Wait for the frame before last, whose command buffer and semaphore are about to be reused.
-        // The last frame keeps running meanwhile.
+        // The last frame may run on meanwhile.
         let fence = *self.commands[self.in_flight].fence;
         // SAFETY: the fence is ours.
         unsafe { self.vk.device.wait_for_fences(&[fence], true, FENCE_TIMEOUT_NS) }?;
@@ -190,7 +190,8 @@ impl Frame {
         // SAFETY: as in `trace`.
         unsafe {
             // 6. Both frames in flight share one display image, and the last frame's blit may still be
-            // reading it. Without this, the window could show parts of two frames.
+            // reading it. Without this, the window could show parts of two frames. BLIT is also the stage
+            // that waits for `acquired` (see step 9), so as a side effect the resolve waits for the screen.
             //
             // The image also changes its *layout*: how the driver arranges or compresses it for one kind
             // of use. Shaders write to GENERAL. Coming from UNDEFINED lets the old pixels be thrown away.
@@ -338,10 +339,11 @@ impl Frame {
     }
 
     unsafe fn submit(&mut self, cmd: vk::CommandBuffer, target: Option<&SwapchainImage>) -> Result<()> {
-        // 14. Submit. The wait for the screen begins at the BLIT stage, so the trace need not wait for it.
+        // 14. Submit. The wait for the screen holds back the BLIT stage only. So the trace is allowed to run
+        // meanwhile, though nothing promises that: a driver may hold the whole submit back.
         // `drawn` belongs to the image, not to the frame in flight. The frame's fence does not cover the
-        // present, so the only proof that a present has finished with its semaphore is acquiring that
-        // image again, and waiting for that acquire as this submit does.
+        // present. What every driver offers as proof that a present has finished with its semaphore is
+        // acquiring that image again, and waiting for that acquire as this submit does.
         let (acquired, fence) = (*self.acquired[self.in_flight], *self.commands[self.in_flight].fence);
         let wait = target.map(|_| vk::SemaphoreSubmitInfo::default().semaphore(acquired).stage_mask(Stage::BLIT));
         let signal = target.map(|target| {
@@ -367,9 +369,16 @@ impl Frame {
     /// Returns whether the swapchain no longer fits the window.
     unsafe fn present(&self, swapchain: &Swapchain, index: u32) -> Result<bool> {
         // 15. Present, once `drawn` is signalled. Whatever it answers, the samples have been submitted.
+        // The CPU may be kept waiting here as well as in steps 1 and 2: on lavapipe, it mostly is.
         let (drawn, swapchains, indices) = ([*swapchain.images[index as usize].drawn], [*swapchain.raw], [index]);
-        let info =
+        let mut info =
             vk::PresentInfoKHR::default().wait_semaphores(&drawn).swapchains(&swapchains).image_indices(&indices);
+        // An extension gives a present a fence of its own. A rebuild waits for that before it destroys `drawn`.
+        let fence = swapchain.present_fences.next()?;
+        let mut fenced = vk::SwapchainPresentFenceInfoEXT::default().fences(fence.as_slice());
+        if fence.is_some() {
+            info = info.push_next(&mut fenced);
+        }
         // SAFETY: the image was acquired in step 2, and step 14 is going to signal its semaphore.
         match unsafe { self.vk.swapchain.queue_present(*self.gpu.lock_queue(), &info) } {
             Err(vk::Result::ERROR_OUT_OF_DATE_KHR) => Ok(true),

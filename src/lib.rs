@@ -2,10 +2,11 @@
 //!
 //! To learn from the source, read in this order:
 //!
-//! 1. `src/frame.rs`: every barrier, the dispatch, the swap and the blit.
-//! 2. `src/accumulation.rs`: the two images and the two mirrored descriptor sets.
-//! 3. `shaders/trace.comp`, `shaders/mean.glsl` and `shaders/spheres.glsl`: what the dispatch does.
-//! 4. `src/render/renderer.rs`: what each frame traces, and when the mean restarts.
+//! 1. `examples/minimal.rs`: the whole loop in one file, with nothing of this library.
+//! 2. `src/frame.rs`: every barrier, the dispatch, the swap and the blit.
+//! 3. `src/accumulation.rs`: the two images and the two mirrored descriptor sets.
+//! 4. `shaders/trace.comp`, `shaders/mean.glsl` and `shaders/spheres.glsl`: what the dispatch does.
+//! 5. `src/render/renderer.rs`: what each frame traces, and when the mean restarts.
 //!
 //! To use it as a library, open a [`gpu::Gpu`] and a [`Scene`], give [`Settings`] to a [`Renderer`], and
 //! [`output::save`] its picture, as `examples/render.rs` does. The default feature `app` is the command
@@ -55,6 +56,6 @@ pub mod internals {
     pub use crate::files::picture::Picture;
     pub use crate::files::saved::Saved;
     pub use crate::interactive::{Direction, Session};
-    pub use crate::lab::LESSONS;
+    pub use crate::lab::{LESSONS, MYSTERIES};
     pub use crate::shaders::*;
 }

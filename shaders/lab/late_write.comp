@@ -13,7 +13,7 @@ layout(set = 1, binding = 1, rgba32f) uniform writeonly image2D before_next;
 const uint KEEP_NEXT = 0, KEEP_UNDEFINED = 1, EXCHANGE_NEWEST = 2;
 
 void main() {
-    ivec2 pixel = ivec2(gl_GlobalInvocationID.xy);
+    ivec2 pixel = ivec2(tear.tile_origin + gl_GlobalInvocationID.xy);
     if (any(greaterThanEqual(uvec2(pixel), tear.size))) return;
     if (tear.action != EXCHANGE_NEWEST) {
         imageStore(before_next, pixel, tear.action == KEEP_NEXT ? imageLoad(next_mean, pixel) : UNDEFINED);

@@ -4,6 +4,7 @@ layout(local_size_x = 8, local_size_y = 8) in;
 
 layout(push_constant) uniform TearConstants {
     uvec2 size;
+    uvec2 tile_origin;
     uint action;
     bool is_in_cache;  // the commands are in order, but a write is not visible
 } tear;

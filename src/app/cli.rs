@@ -1,8 +1,8 @@
 //! The command line: its commands and flags.
 
-use super::values::{finite, lesson, point, positive, size, spp, strength};
+use super::values::{edit, finite, lesson, point, positive, size, spp, strength};
 use crate::gpu::{Gpu, Instance, ValidationLog};
-use crate::lab::Lesson;
+use crate::lab::{Edit, Experiment, Lesson, MYSTERIES};
 use crate::limits;
 use crate::settings::{Sampler, Spp, Tonemap, View};
 use anyhow::Result;
@@ -18,6 +18,8 @@ Examples:
   meanlight model.glb --env studio.hdr        your own model, in your own light
   meanlight render cornell -o box.png         no window
   meanlight lab no-barrier-after-trace        break a rule, and see the layer catch it
+  meanlight --barrier after-trace=none        drop a barrier; add --worst-case to see the race
+  meanlight --shaders shaders                 edit a shader while it runs
   meanlight explain                           two frames, call by call
 
 Exit codes: 0 done, 1 failure, 2 usage, 3 validation messages, 4 a lesson that cannot be shown here";
@@ -47,10 +49,10 @@ pub struct Cli {
 impl Cli {
     pub fn may_validate(&self) -> bool {
         match &self.command {
-            None => self.window.device.validate || self.window.fault.is_some(),
+            None => self.window.device.validate || self.window.experiment().breaks_the_frame(),
             Some(Command::Render(arguments)) => arguments.device.validate,
             Some(Command::Bench(arguments)) => arguments.device.validate,
-            Some(Command::Lab(arguments)) => arguments.lesson.is_some() || arguments.audit,
+            Some(Command::Lab(arguments)) => arguments.lesson.is_some() || arguments.audit || arguments.isolated,
             Some(Command::Explain(_) | Command::Info { .. } | Command::Devices | Command::Completions { .. }) => false,
         }
     }
@@ -95,7 +97,38 @@ pub struct WindowArgs {
     #[command(flatten)]
     pub picture: PictureArgs,
     #[command(flatten)]
+    pub workbench: WorkbenchArgs,
+    #[command(flatten)]
     pub device: DeviceArgs,
+}
+
+impl WindowArgs {
+    pub fn experiment(&self) -> Experiment {
+        Experiment { lesson: self.fault, ..self.workbench.experiment() }
+    }
+}
+
+const BARRIER_HELP: &str = "Edit a barrier, as in after-trace.dst_stage=ALL_COMMANDS, or drop it with NAME=none. \
+    Names: after-trace, before-resolve, after-resolve, before-blit, before-panel, before-present, acquire. \
+    Fields: src_stage, src_access, dst_stage, dst_access, old_layout, new_layout";
+
+#[derive(Args)]
+#[command(next_help_heading = "Workbench")]
+pub struct WorkbenchArgs {
+    /// Compile the shaders from this folder; the window does so again whenever one is saved
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    pub shaders: Option<PathBuf>,
+    #[arg(long, value_name = "NAME.FIELD=VALUE", value_parser = edit, help = BARRIER_HELP)]
+    pub barrier: Vec<Edit>,
+    /// Simulate the least helpful GPU that the specification allows
+    #[arg(long)]
+    pub worst_case: bool,
+}
+
+impl WorkbenchArgs {
+    pub fn experiment(&self) -> Experiment {
+        Experiment { lesson: None, edits: self.barrier.clone(), worst_case: self.worst_case }
+    }
 }
 
 #[derive(Args)]
@@ -107,13 +140,15 @@ pub struct RenderArgs {
     #[arg(long)]
     pub json: bool,
     /// Go on from this EXR, to --frames in all; what no flag gives is taken from the file
-    #[arg(long, value_name = "FILE.exr", value_hint = ValueHint::FilePath)]
+    #[arg(long, value_name = "FILE.exr", value_hint = ValueHint::FilePath, conflicts_with_all = ["shaders", "barrier"])]
     pub resume: Option<PathBuf>,
     /// The time between checkpoints, for tests
     #[arg(long, hide = true, default_value_t = 60)]
     pub checkpoint_seconds: u64,
     #[command(flatten)]
     pub picture: PictureArgs,
+    #[command(flatten)]
+    pub workbench: WorkbenchArgs,
     #[command(flatten)]
     pub device: DeviceArgs,
 }
@@ -135,16 +170,29 @@ pub struct BenchArgs {
 }
 
 #[derive(Args)]
+#[command(group = clap::ArgGroup::new("subject").multiple(true).args(["lesson", "barrier", "mystery"]))]
 pub struct LabArgs {
     /// The lesson to run; with none, they are listed
     #[arg(value_parser = lesson(), hide_possible_values = true)]
     pub lesson: Option<&'static Lesson>,
     /// Save the right and the broken picture side by side
-    #[arg(short, long, value_name = "FILE.png", requires = "lesson", value_hint = ValueHint::FilePath)]
+    #[arg(short, long, value_name = "FILE.png", requires = "subject", value_hint = ValueHint::FilePath)]
     pub output: Option<PathBuf>,
     /// Drop every barrier of a windowed frame in turn, and report what the layer says
-    #[arg(long, conflicts_with = "lesson")]
+    #[arg(long, conflicts_with = "subject")]
     pub audit: bool,
+    #[arg(long, value_name = "NAME.FIELD=VALUE", value_parser = edit, help = BARRIER_HELP, conflicts_with = "lesson")]
+    pub barrier: Vec<Edit>,
+    /// Hide a fault in one barrier, to be found and then mended with --barrier
+    #[arg(long, value_name = "N", num_args = 0..=1, default_missing_value = "1", conflicts_with = "lesson")]
+    #[arg(value_parser = clap::value_parser!(u8).range(1..=MYSTERIES.len() as i64))]
+    pub mystery: Option<u8>,
+    /// The picture's size for --barrier and for the times of over-synchronised
+    #[arg(long, value_name = "WxH", value_parser = size)]
+    pub size: Option<[u32; 2]>,
+    /// Ask the layer about --barrier on frames with no window, though there is a display
+    #[arg(long, hide = true)]
+    pub no_window: bool,
     /// The device, by its index or part of its name
     #[arg(long, value_name = "INDEX|NAME")]
     pub device: Option<String>,
@@ -161,6 +209,14 @@ pub struct ExplainArgs {
     /// Mark what this lesson changes
     #[arg(long = "break", value_name = "LESSON", value_parser = lesson(), hide_possible_values = true)]
     pub fault: Option<&'static Lesson>,
+    #[arg(long, value_name = "NAME.FIELD=VALUE", value_parser = edit, help = BARRIER_HELP)]
+    pub barrier: Vec<Edit>,
+    /// Also time each step
+    #[arg(long)]
+    pub time: bool,
+    /// The picture's size [default: 160x90, or with --time 1280x720]
+    #[arg(long, value_name = "WxH", value_parser = size)]
+    pub size: Option<[u32; 2]>,
     /// The device, by its index or part of its name
     #[arg(long, value_name = "INDEX|NAME")]
     pub device: Option<String>,

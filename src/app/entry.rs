@@ -1,11 +1,12 @@
 //! Chooses the job, and turns its result into an exit code.
 
-use super::cli::{Cli, Command, LabArgs, Usage};
+use super::cli::{Cli, Command, DEFAULT_SIZE, ExplainArgs, LabArgs, Usage};
+use super::workbench::InvalidEdits;
 use super::{bench, render, viewer};
 use crate::files::output::Format;
 use crate::files::whole_file;
 use crate::gpu::{self, Instance, ValidationLog};
-use crate::lab::{self, LESSONS, Report, Venue};
+use crate::lab::{self, Experiment, LESSONS, Report, Venue};
 use crate::scene::{self, Scene};
 use crate::text::note;
 use anyhow::{Context, Result};
@@ -43,6 +44,7 @@ pub unsafe fn main() -> ExitCode {
     ExitCode::from(match result {
         Err(error) if is_closed_pipe(&error) => 0,
         Err(error) if error.is::<Usage>() => USAGE,
+        Err(error) if error.is::<InvalidEdits>() && log.count() > 0 => VALIDATION_MESSAGES,
         Err(_) => FAILURE,
         Ok(0) if log.count() > 0 => VALIDATION_MESSAGES,
         Ok(code) => code,
@@ -55,12 +57,7 @@ fn run(cli: Cli, log: &Arc<ValidationLog>) -> Result<u8> {
         None => return viewer::run(&cli.window, log),
         Some(Command::Render(arguments)) => return render::run(&arguments, log),
         Some(Command::Lab(arguments)) => return teach(&arguments),
-        Some(Command::Explain(arguments)) => {
-            arguments.svg.as_deref().map(whole_file::check_writable).transpose()?;
-            out.write_all(
-                lab::explain(venue(&arguments.device, false), arguments.fault, arguments.svg.as_deref())?.as_bytes(),
-            )?;
-        }
+        Some(Command::Explain(arguments)) => out.write_all(explain(&arguments)?.as_bytes())?,
         Some(Command::Info { file, allow_dir }) => {
             out.write_all(scene::describe(&Scene::open_with(&file, &allow_dir, None, &|_| {})?).as_bytes())?;
         }
@@ -82,8 +79,15 @@ fn run(cli: Cli, log: &Arc<ValidationLog>) -> Result<u8> {
     Ok(0)
 }
 
-fn venue(device: &Option<String>, is_isolated: bool) -> Venue<'_> {
-    Venue { device: device.as_deref(), is_isolated, open_window: viewer::with_bare_window }
+fn venue(device: &Option<String>, size: Option<[u32; 2]>, is_isolated: bool) -> Venue<'_> {
+    Venue { device: device.as_deref(), size, is_isolated, open_window: viewer::with_bare_window }
+}
+
+fn explain(arguments: &ExplainArgs) -> Result<String> {
+    arguments.svg.as_deref().map(whole_file::check_writable).transpose()?;
+    let experiment = Experiment { lesson: arguments.fault, edits: arguments.barrier.clone(), worst_case: false };
+    let size = arguments.size.or(arguments.time.then_some(DEFAULT_SIZE));
+    lab::explain(venue(&arguments.device, size, false), &experiment, arguments.time, arguments.svg.as_deref())
 }
 
 fn teach(arguments: &LabArgs) -> Result<u8> {
@@ -91,11 +95,13 @@ fn teach(arguments: &LabArgs) -> Result<u8> {
         Format::of(path).ok().filter(|&format| format == Format::Png).context("-o must end in .png").context(Usage)?;
         whole_file::check_writable(path)?;
     }
-    let venue = venue(&arguments.device, arguments.isolated);
-    let report = match arguments.lesson {
-        Some(lesson) => lab::teach(lesson, venue, arguments.output.as_deref())?,
-        None if arguments.audit => lab::audit(venue)?,
-        None => Report {
+    let (venue, picture) = (venue(&arguments.device, arguments.size, arguments.isolated), arguments.output.as_deref());
+    let report = match (arguments.lesson, arguments.mystery, &arguments.barrier[..]) {
+        (Some(lesson), ..) => lab::teach(lesson, venue, picture)?,
+        (_, Some(number), guess) => lab::mystery(number.into(), guess, venue, picture)?,
+        (.., edits @ [_, ..]) => lab::examine(edits, venue, !arguments.no_window, picture)?,
+        _ if arguments.audit => lab::audit(venue)?,
+        _ => Report {
             text: LESSONS.iter().map(|lesson| format!("{:27}{}\n", lesson.name, lesson.summary)).collect(),
             exit_code: 0,
         },

@@ -10,5 +10,6 @@ mod resume;
 mod signals;
 mod values;
 mod viewer;
+mod workbench;
 
 pub use entry::main;

@@ -7,6 +7,7 @@ use crate::files::destination::Destination;
 use crate::files::header::{Goal, Recipe};
 use crate::files::output::Format;
 use crate::gpu::ValidationLog;
+use crate::lab::Live;
 use crate::render::{Renderer, readable_exposure};
 use crate::settings::{DEFAULT_FRAMES, Schedule};
 use crate::text::note;
@@ -41,12 +42,13 @@ struct Job {
 /// Returns the exit code.
 pub fn run(arguments: &RenderArgs, log: &Arc<ValidationLog>) -> Result<u8> {
     let signals = Signals::catch()?;
-    let mut job = Job::prepare(arguments, log)?;
+    let mut lab = Live::default();
+    let mut job = Job::prepare(arguments, log, &mut lab)?;
     signals.defer(|| {})?;
     let start = Instant::now();
     let traced = job.trace(Duration::from_secs(arguments.checkpoint_seconds), &signals);
     let report = traced.and_then(|()| job.save(start));
-    if let Some((file, samples)) = job.destination.latest_mean() {
+    if let Some((file, samples)) = job.destination.latest_mean().filter(|_| !job.recipe.is_experiment) {
         let [file, output] = [file, &arguments.output].map(|path| quoted(&path.to_string_lossy()));
         note!("{file} holds {samples} samples a pixel. To go on: meanlight render --resume {file} -o {output}");
     }
@@ -65,7 +67,7 @@ fn quoted(word: &str) -> String {
 
 impl Job {
     /// All that can be refused is refused here, before any sample is traced.
-    fn prepare(arguments: &RenderArgs, log: &Arc<ValidationLog>) -> Result<Self> {
+    fn prepare(arguments: &RenderArgs, log: &Arc<ValidationLog>, lab: &mut Live) -> Result<Self> {
         let (flags, output) = (&arguments.picture, &arguments.output);
         let format = Format::of(output).with_context(|| format!("-o {}", output.display())).context(Usage)?;
         flags.check_fixed_samples(if arguments.resume.is_some() { 1 } else { DEFAULT_FRAMES })?;
@@ -76,6 +78,7 @@ impl Job {
         };
 
         let mut renderer = Renderer::new(&arguments.device.open_headless(log)?, settings)?;
+        arguments.workbench.set_up(lab, &mut renderer)?;
         destination.prepare(&mut renderer)?;
         let mut exposure = flags.exposure.or(resumption.as_ref().and_then(Resumption::exposure));
         if exposure.is_none() && format == Format::Png {
@@ -89,7 +92,8 @@ impl Job {
         }
 
         let Schedule { frames, until_noise, .. } = renderer.settings().schedule;
-        let mut recipe = Recipe { exposure, goal: Some(Goal { frames, until_noise }), ..Recipe::of(&renderer) };
+        let (goal, is_experiment) = (Some(Goal { frames, until_noise }), lab.has_tampered());
+        let mut recipe = Recipe { exposure, goal, is_experiment, ..Recipe::of(&renderer) };
         if let Some(resumption) = resumption {
             resumption.go_on(&mut renderer, &mut recipe, &mut destination)?;
         }

@@ -1,6 +1,6 @@
 //! Parses the values of flags.
 
-use crate::lab::{self, LESSONS, Lesson};
+use crate::lab::{self, Edit, LESSONS, Lesson};
 use crate::limits;
 use crate::settings::Spp;
 use anyhow::{Context, Result, ensure};
@@ -10,6 +10,10 @@ use glam::DVec3;
 pub fn lesson() -> impl TypedValueParser<Value = &'static Lesson> {
     PossibleValuesParser::new(LESSONS.iter().map(|lesson| lesson.name))
         .try_map(|name| lab::find(&name).ok_or("no such lesson"))
+}
+
+pub fn edit(text: &str) -> Result<Edit> {
+    text.parse()
 }
 
 pub fn size(text: &str) -> Result<[u32; 2]> {

@@ -31,8 +31,16 @@ pub fn parse(json: &[u8]) -> Option<Header> {
     let picture = picture(&settings)?;
     // It does not say how far the render was to go. Without `--frames`, it was this far.
     let goal = Some(Goal { frames: DEFAULT_FRAMES, until_noise: None });
-    let recipe =
-        Recipe { revision: 1, picture, allowed_folders: Vec::new(), exposure: None, tonemap: None, view: None, goal };
+    let recipe = Recipe {
+        revision: 1,
+        picture,
+        allowed_folders: Vec::new(),
+        exposure: None,
+        tonemap: None,
+        view: None,
+        goal,
+        is_experiment: false,
+    };
     Some(Header { samples, rejected_samples, folder: String::new(), recipe })
 }
 

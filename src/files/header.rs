@@ -36,6 +36,9 @@ pub struct Recipe {
     pub view: Option<View>,
     /// Where an unfinished render was going to stop.
     pub goal: Option<Goal>,
+    /// A mean of edited shaders or barriers is saved with no header, so that it can never be resumed.
+    #[serde(skip)]
+    pub is_experiment: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -67,6 +70,7 @@ impl Recipe {
             tonemap: Some(settings.look.tonemap),
             view: Some(settings.look.view),
             goal: None,
+            is_experiment: false,
         }
     }
 }

@@ -26,22 +26,23 @@ pub(crate) fn view_bytes(renderer: &mut Renderer, recipe: Option<&Recipe>, path:
     }
     let pixels = renderer.read_linear()?;
     let recipe = recipe.filter(|_| renderer.settings().look.view == View::Mean);
-    encode::exr(&pixels, recipe.map(|recipe| header(renderer, recipe, path)).transpose()?.as_ref())
+    encode::exr(&pixels, recipe.map_or(Ok(None), |recipe| header(renderer, recipe, path))?.as_ref())
 }
 
 /// The same for the mean, whatever is on view.
 pub(crate) fn mean_bytes(renderer: &mut Renderer, recipe: &Recipe, path: &Path) -> Result<Vec<u8>> {
-    encode::exr(&renderer.read_mean()?, Some(&header(renderer, recipe, path)?))
+    encode::exr(&renderer.read_mean()?, header(renderer, recipe, path)?.as_ref())
 }
 
-fn header(renderer: &mut Renderer, recipe: &Recipe, path: &Path) -> Result<Header> {
-    Ok(Header {
+fn header(renderer: &mut Renderer, recipe: &Recipe, path: &Path) -> Result<Option<Header>> {
+    let header = Header {
         samples: renderer.progress_shown().samples,
         rejected_samples: renderer.rejected_samples()?,
         // A folder that has gone is reported when the file is written.
         folder: real_path(path).map(|path| folder_of(&path).display().to_string()).unwrap_or_default(),
         recipe: recipe.clone(),
-    })
+    };
+    Ok(Some(header).filter(|_| !recipe.is_experiment))
 }
 
 /// Refuses a file that the scene names, however it is spelt.

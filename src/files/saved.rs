@@ -51,7 +51,9 @@ fn decode(bytes: &[u8]) -> Result<(Header, Pixels<f32>)> {
     let text = |name| attribute(name).and_then(|value| value.to_text().ok()).map(Text::as_slice).unwrap_or_default();
 
     let version = attribute(VERSION_ATTRIBUTE).and_then(|value| value.to_i32().ok());
-    let version = version.context("it is not a mean that meanlight saved, or another program has saved it since")?;
+    let version = version.context(
+        "it is not a mean that meanlight saved, or was made with --shaders, --barrier or --break, or another program has saved it since",
+    )?;
     ensure!(
         version <= FORMAT_VERSION,
         "it has format version {version}, and this meanlight reads up to {FORMAT_VERSION}. Use a newer one"

@@ -71,6 +71,7 @@ pub struct Gpu {
     /// Vulkan lets only one thread use a queue at a time.
     queue: Mutex<vk::Queue>,
     pub(super) queue_family: u32,
+    pub(super) has_present_fences: bool,
     pub(crate) adapter: Adapter,
     allocator: Option<Mutex<Allocator>>,
     names: Mutex<HashMap<u64, String>>,
@@ -103,8 +104,14 @@ impl Gpu {
         // SAFETY: a query on a handle that this instance listed.
         let offered = unsafe { instance.raw.enumerate_device_extension_properties(adapter.handle) }?;
         let offers = |name: &CStr| offered.iter().any(|offer| offer.extension_name_as_c_str() == Ok(name));
-        let extensions =
-            [surface.map(|_| khr::swapchain::NAME), Some(khr::portability_subset::NAME).filter(|name| offers(name))];
+        // A device that offers this extension has its one feature too.
+        let has_present_fences =
+            surface.is_some() && instance.has_surface_maintenance && offers(ext::swapchain_maintenance1::NAME);
+        let extensions = [
+            surface.map(|_| khr::swapchain::NAME),
+            has_present_fences.then_some(ext::swapchain_maintenance1::NAME),
+            Some(khr::portability_subset::NAME).filter(|name| offers(name)),
+        ];
         let extensions: Vec<_> = extensions.into_iter().flatten().map(CStr::as_ptr).collect();
 
         // Vulkan 1.3 requires all three of every device.
@@ -112,11 +119,16 @@ impl Gpu {
         let mut features_1_3 =
             vk::PhysicalDeviceVulkan13Features::default().synchronization2(true).dynamic_rendering(true);
         let queues = [vk::DeviceQueueCreateInfo::default().queue_family_index(queue_family).queue_priorities(&[1.0])];
-        let info = vk::DeviceCreateInfo::default()
+        let mut maintenance =
+            vk::PhysicalDeviceSwapchainMaintenance1FeaturesEXT::default().swapchain_maintenance1(true);
+        let mut info = vk::DeviceCreateInfo::default()
             .queue_create_infos(&queues)
             .enabled_extension_names(&extensions)
             .push_next(&mut features_1_2)
             .push_next(&mut features_1_3);
+        if has_present_fences {
+            info = info.push_next(&mut maintenance);
+        }
         // SAFETY: `info` asks only for what the device has, and the queue is the one it asks for.
         let (queue, device) = unsafe {
             let device = instance.raw.create_device(adapter.handle, &info, None)?;
@@ -126,6 +138,7 @@ impl Gpu {
             vk: Calls::new(instance, device),
             queue: Mutex::new(queue),
             queue_family,
+            has_present_fences,
             adapter: adapter.clone(),
             allocator: None,
             names: Mutex::default(),

@@ -21,6 +21,8 @@ pub struct Instance {
     /// Present when validating.
     pub(crate) log: Option<Arc<ValidationLog>>,
     pub(super) entry: ash::Entry,
+    /// Whether it has the extensions on which `VK_EXT_swapchain_maintenance1` builds.
+    pub(super) has_surface_maintenance: bool,
 }
 
 impl Instance {
@@ -38,6 +40,14 @@ impl Instance {
         if offers(&entry, None, khr::portability_enumeration::NAME)? {
             extensions.push(khr::portability_enumeration::NAME.as_ptr());
             info = info.flags(vk::InstanceCreateFlags::ENUMERATE_PORTABILITY_KHR);
+        }
+
+        let for_present_fences = [khr::get_surface_capabilities2::NAME, ext::surface_maintenance1::NAME];
+        let has_surface_maintenance = !wanted.is_empty()
+            && offers(&entry, None, for_present_fences[0])?
+            && offers(&entry, None, for_present_fences[1])?;
+        if has_surface_maintenance {
+            extensions.extend(for_present_fences.map(CStr::as_ptr));
         }
 
         let layers = [LAYER.as_ptr()];
@@ -75,7 +85,8 @@ impl Instance {
             Err(vk::Result::ERROR_LAYER_NOT_PRESENT) => bail!(NO_LAYER),
             Err(error) => return Err(error).context("cannot start Vulkan"),
         };
-        let mut instance = Self { raw, messenger: vk::DebugUtilsMessengerEXT::null(), log, entry };
+        let mut instance =
+            Self { raw, messenger: vk::DebugUtilsMessengerEXT::null(), log, entry, has_surface_maintenance };
         if let Some(log) = &instance.log {
             // SAFETY: the instance holds the log that the callback is handed.
             instance.messenger =

@@ -13,10 +13,12 @@ mod instance;
 mod memory;
 mod owned;
 mod pipeline;
+mod present_fences;
 mod screen;
 mod surface;
 mod swapchain;
 mod timer;
+mod timestamps;
 mod validation;
 
 pub use adapter::{Adapter, adapters};
@@ -34,3 +36,4 @@ pub(crate) use screen::{NoDisplay, Screen};
 pub(crate) use surface::{Surface, Window};
 pub(crate) use swapchain::{Swapchain, SwapchainImage};
 pub(crate) use timer::{TimedWork, Timer};
+pub(crate) use timestamps::Timestamps;

@@ -54,6 +54,10 @@ impl<H: Destroy> Owned<H> {
         gpu.set_name(owned.handle, name).with_context(failure)?;
         Ok(owned)
     }
+
+    pub(super) fn null(gpu: &Arc<Gpu>) -> Self {
+        Self { handle: H::from_raw(0), gpu: gpu.clone() }
+    }
 }
 
 impl Owned<vk::Semaphore> {
@@ -106,6 +110,9 @@ impl<H: Destroy> Deref for Owned<H> {
 
 impl<H: Destroy> Drop for Owned<H> {
     fn drop(&mut self) {
+        if self.handle.is_null() {
+            return;
+        }
         self.gpu.forget_name(self.handle);
         // SAFETY: made by this device; whoever submitted work that uses it has waited for that work.
         unsafe { self.handle.destroy(&self.gpu.vk) };

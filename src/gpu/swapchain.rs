@@ -1,7 +1,8 @@
 //! Creates the swapchain: its format, size and image count. Acquiring and presenting are in `frame.rs`.
 
 use super::memory::view_of;
-use super::{Gpu, Owned, Surface};
+use super::present_fences::PresentFences;
+use super::{Gpu, Image, Owned, Surface};
 use anyhow::{Context, Result, ensure};
 use ash::vk;
 use std::sync::Arc;
@@ -9,6 +10,9 @@ use std::sync::Arc;
 const USAGE: vk::ImageUsageFlags = vk::ImageUsageFlags::from_raw(
     vk::ImageUsageFlags::TRANSFER_DST.as_raw() | vk::ImageUsageFlags::COLOR_ATTACHMENT.as_raw(),
 );
+
+/// One on the screen, one waiting for it, and one being drawn.
+const IMAGE_COUNT: u32 = 3;
 
 /// In order of preference, each with whether writing to it encodes sRGB.
 const FORMATS: [(vk::Format, bool); 8] = [
@@ -32,13 +36,21 @@ pub struct SwapchainImage {
 
 /// A swapchain that can be blitted to and drawn on. To resize, drop it and make another.
 pub struct Swapchain {
+    // First, because dropping it waits for the presents that use the rest.
+    pub present_fences: PresentFences,
     pub images: Vec<SwapchainImage>,
     pub raw: Owned<vk::SwapchainKHR>,
     pub extent: vk::Extent2D,
     pub format: vk::Format,
     /// Whether the format is an SRGB one, so that a blit to it encodes.
     pub encodes_srgb: bool,
-    _surface: Arc<Surface>,
+    _backing: Backing,
+}
+
+/// What the images come from, and so must be kept.
+enum Backing {
+    Window { _surface: Arc<Surface> },
+    StandIn { _images: Vec<Image> },
 }
 
 impl Swapchain {
@@ -76,15 +88,41 @@ impl Swapchain {
         let raw = Owned::new(gpu, "swapchain", unsafe { gpu.vk.swapchain.create_swapchain(&info, None) })?;
         // SAFETY: the swapchain is alive.
         let handles = unsafe { gpu.vk.swapchain.get_swapchain_images(*raw) }?;
-        let mut swapchain = Self { images: Vec::new(), raw, extent, format, encodes_srgb, _surface: surface.clone() };
+        let (present_fences, _backing) = (PresentFences::new(gpu), Backing::Window { _surface: surface.clone() });
+        let mut swapchain = Self { present_fences, images: Vec::new(), raw, extent, format, encodes_srgb, _backing };
+        swapchain.adopt(handles)?;
+        Ok(Some(swapchain))
+    }
+
+    /// One that cannot present, for recording a frame's calls without making them.
+    pub fn stand_in(gpu: &Arc<Gpu>) -> Result<Self> {
+        let format = vk::Format::R8G8B8A8_UNORM;
+        let images: Vec<_> =
+            (0..IMAGE_COUNT).map(|_| Image::new(gpu, "stand-in", [1, 1], format)).collect::<Result<_>>()?;
+        let handles = images.iter().map(|image| *image.raw).collect();
+        let mut swapchain = Self {
+            present_fences: PresentFences::none(gpu),
+            images: Vec::new(),
+            raw: Owned::null(gpu),
+            extent: images[0].extent,
+            format,
+            encodes_srgb: false,
+            _backing: Backing::StandIn { _images: images },
+        };
+        swapchain.adopt(handles)?;
+        Ok(swapchain)
+    }
+
+    fn adopt(&mut self, handles: Vec<vk::Image>) -> Result<()> {
+        let (gpu, format) = (&self.raw.gpu, self.format);
         for (index, raw) in handles.into_iter().enumerate() {
             let name = format!("swapchain image {index}");
             gpu.set_name(raw, &name)?;
             let (view, drawn) =
                 (view_of(gpu, &name, raw, format)?, Owned::semaphore(gpu, &format!("image {index} drawn"))?);
-            swapchain.images.push(SwapchainImage { raw, view, drawn });
+            self.images.push(SwapchainImage { raw, view, drawn });
         }
-        Ok(Some(swapchain))
+        Ok(())
     }
 }
 
@@ -110,7 +148,7 @@ fn choose_extent(capabilities: &vk::SurfaceCapabilitiesKHR, window: vk::Extent2D
 
 fn choose_image_count(capabilities: &vk::SurfaceCapabilitiesKHR) -> u32 {
     let most = if capabilities.max_image_count == 0 { u32::MAX } else { capabilities.max_image_count };
-    capabilities.min_image_count.max(3).min(most)
+    capabilities.min_image_count.max(IMAGE_COUNT).min(most)
 }
 
 fn choose_format(

@@ -11,7 +11,7 @@ const PRINTS_OF_ONE_KIND: usize = 10;
 const MESSAGES_KEPT: usize = 64;
 
 /// One objection of the validation layer.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Message {
     /// Such as `SYNC-HAZARD-READ-AFTER-WRITE`, or a VUID.
     pub id: String,
@@ -41,6 +41,10 @@ impl ValidationLog {
     /// A log for a caller that shows the messages itself.
     pub fn collecting() -> Arc<Self> {
         Arc::new(Self { quiet: true, ..Self::default() })
+    }
+
+    pub(crate) fn is_quiet(&self) -> bool {
+        self.quiet
     }
 
     /// Whether a layer has been reporting here. If not, a count of zero means nothing.

@@ -96,6 +96,18 @@ impl Session {
         Ok(())
     }
 
+    /// Lets the lab put other shaders in, and restarts. The means that undo has kept are of the old ones, and go.
+    pub fn change_shaders(&mut self, change: impl FnOnce(&mut Renderer) -> Result<()>) -> Result<()> {
+        change(&mut self.renderer)?;
+        self.undo.forget_means()?;
+        self.start_anew()
+    }
+
+    /// Lets the lab watch the frame. It must not restart the mean.
+    pub fn instrument(&mut self, change: impl FnOnce(&mut Renderer) -> Result<()>) -> Result<()> {
+        change(&mut self.renderer)
+    }
+
     pub fn end_gesture(&mut self) {
         self.is_in_gesture = false;
     }

@@ -80,6 +80,12 @@ impl UndoStacks {
         waited
     }
 
+    pub fn forget_means(&mut self) -> Result<()> {
+        self.commands.wait()?;
+        self.earlier.iter_mut().chain(&mut self.later).for_each(|state| state.mean = None);
+        Ok(())
+    }
+
     pub fn next(&self, direction: Direction) -> Option<&State> {
         match direction {
             Direction::Undo => self.earlier.last(),

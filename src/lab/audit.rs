@@ -1,10 +1,12 @@
 //! `meanlight lab --audit`: finds every barrier in a recorded frame, and drops each in turn.
 
+use super::barrier_edit::{Edit, Field, Site};
 use super::events::Call;
-use super::fault::Fault;
-use super::isolate;
+use super::fault::{Fault, Mistake};
+use super::isolate::{self, Errand};
 use super::report::Report;
 use super::rig::{Rig, Venue};
+use super::steps;
 use crate::gpu::NoDisplay;
 use crate::gpu::{Instance, ValidationLog};
 use crate::shaders::FRAME;
@@ -29,7 +31,7 @@ pub fn audit(venue: Venue) -> Result<Report> {
         return Ok(Report::cannot_show(crate::gpu::NO_LAYER));
     }
     if !venue.is_isolated {
-        return isolate::in_child(&["--audit".into()]);
+        return Errand::invalid(vec!["--audit".into()]).run();
     }
     match Rig::open(venue, true, Some(ValidationLog::collecting()), drop_each) {
         Err(error) if error.is::<NoDisplay>() => Ok(Report::cannot_show("it needs a window, and there is no display")),
@@ -46,20 +48,21 @@ fn drop_each(rig: &mut Rig) -> Result<Report> {
         rig.frames(4)?;
         anyhow::Ok(rig.messages())
     };
-    ensure!(run(rig, Fault::None)?.is_empty(), "the frame draws objections with every barrier in place");
+    ensure!(run(rig, Fault::default())?.is_empty(), "the frame draws objections with every barrier in place");
 
     let mut report = Report { text: String::new(), exit_code: 0 };
     for event in rig.record(|rig| rig.frames(1))? {
         let Call::Barrier(entries) = event.call else { continue };
-        let step: &'static str = event.step.leak();
-        let mut trials = vec![(format!("without {step}"), Fault::DropBarrier(step))];
+        let (step, Some(site)) = (&event.step, steps::number(&event.step).and_then(Site::at_step)) else { continue };
+        let mut trials = vec![(format!("without {step}"), Fault::of_edits(&[Edit { site, setting: None }]))];
         // Dropping a change of layout draws an objection whatever the masks are, so they are tried alone too.
         if entries[0].image.is_some() {
-            trials
-                .push((format!("without {step}, only its source"), Fault::AlterBarrier(step, Fault::wait_for_nothing)));
+            let no_source = [Field::SrcStage, Field::SrcAccess].map(|field| Edit { site, setting: Some((field, 0)) });
+            trials.push((format!("without {step}, only its source"), Fault::of_edits(&no_source)));
         }
         if entries.len() > 1 {
-            trials.push((format!("without {step}, only its second entry"), Fault::DropSecondEntry(step)));
+            let fault = Fault { edits: Vec::new(), mistake: Mistake::DropSecondEntry(site.step) };
+            trials.push((format!("without {step}, only its second entry"), fault));
         }
         for (name, fault) in trials {
             let reason = EXPLAINED_SILENCE.iter().find(|(known, _)| *known == name).map(|(_, reason)| reason);

@@ -1,11 +1,12 @@
 //! The frame's calls as the lab records them, with objects called by their names.
 
+use super::steps;
 use crate::gpu::WHOLE_IMAGE;
 use ash::vk;
 use std::fmt;
 
 /// One entry of a barrier.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Dependency {
     pub src_stage: vk::PipelineStageFlags2,
     pub src_access: vk::AccessFlags2,
@@ -21,6 +22,19 @@ pub struct Transition {
     pub image: String,
     pub old_layout: vk::ImageLayout,
     pub new_layout: vk::ImageLayout,
+}
+
+impl Transition {
+    /// One that leaves a mean as it is.
+    pub fn of_mean(handle: vk::Image, name: &str) -> Self {
+        let general = vk::ImageLayout::GENERAL;
+        Self { handle, image: name.to_owned(), old_layout: general, new_layout: general }
+    }
+}
+
+/// The mean that a descriptor set of this name reads, and the one that it writes.
+pub fn means_of_set(name: &str) -> [&'static str; 2] {
+    if name.ends_with("B to A") { ["mean B", "mean A"] } else { ["mean A", "mean B"] }
 }
 
 impl Dependency {
@@ -80,6 +94,7 @@ pub struct SemaphoreUse {
 #[derive(Clone, PartialEq)]
 pub enum Call {
     WaitForFence(String),
+    WaitIdle,
     Acquire {
         image: u32,
         semaphore: String,
@@ -98,8 +113,12 @@ pub enum Call {
     Blit {
         from: String,
         to: String,
+        layouts: [vk::ImageLayout; 2],
     },
-    Render(String),
+    Render {
+        view: String,
+        layout: vk::ImageLayout,
+    },
     ResetFence(String),
     Submit {
         wait: Option<SemaphoreUse>,
@@ -128,6 +147,12 @@ pub struct Event {
     pub change: Change,
 }
 
+impl Event {
+    pub fn numbered_step(&self) -> String {
+        steps::number(&self.step).map_or(self.step.clone(), |number| format!("{number}. {}", self.step))
+    }
+}
+
 /// Flags without the spaces, and `NONE` rather than nothing.
 pub fn flags(value: impl fmt::Debug) -> String {
     Some(format!("{value:?}").replace(" | ", "|")).filter(|text| !text.is_empty()).unwrap_or("NONE".into())
@@ -151,6 +176,7 @@ impl fmt::Display for Call {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::WaitForFence(fence) => write!(out, "wait for \"{fence}\""),
+            Self::WaitIdle => out.write_str("wait for the whole device"),
             Self::Acquire { image, semaphore } => {
                 write!(out, "acquire swapchain image {image}, to signal semaphore \"{semaphore}\"")
             }
@@ -166,8 +192,8 @@ impl fmt::Display for Call {
                 write!(out, "pipeline barrier on {}", entries.join("\nand on "))
             }
             Self::Swap => out.write_str("swap the two images' roles (no GPU command)"),
-            Self::Blit { from, to } => write!(out, "blit \"{from}\" to \"{to}\""),
-            Self::Render(view) => write!(out, "draw on \"{view}\""),
+            Self::Blit { from, to, .. } => write!(out, "blit \"{from}\" to \"{to}\""),
+            Self::Render { view, .. } => write!(out, "draw on \"{view}\""),
             Self::ResetFence(fence) => write!(out, "reset \"{fence}\""),
             Self::Submit { wait, signal, fence } => {
                 write!(out, "submit, to signal \"{fence}\"")?;

@@ -1,21 +1,24 @@
 //! What the lab can do to the frame's calls.
 
-use super::events::Dependency;
-use ash::vk;
+use super::barrier_edit::Edit;
 
-/// Barriers are found by the label of their step.
 #[derive(Clone, Default)]
-pub enum Fault {
+pub struct Fault {
+    pub edits: Vec<Edit>,
+    pub mistake: Mistake,
+}
+
+/// What no edit of a barrier can express.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Mistake {
     #[default]
     None,
-    DropBarrier(&'static str),
-    /// Keeps only a barrier's first entry.
-    DropSecondEntry(&'static str),
-    /// Changes a barrier's first entry.
-    AlterBarrier(&'static str, fn(&mut Dependency)),
-    WaitForImageAt(vk::PipelineStageFlags2),
+    /// The barrier of this step keeps only its first entry.
+    DropSecondEntry(u32),
     SemaphoreForEachFrame,
     SkipFenceWait,
+    /// Each frame starts by waiting for the whole device.
+    WaitIdle,
     /// Swaps after the first frame, and never again.
     NoSwap,
     /// Every trace writes the image that the first one wrote.
@@ -25,13 +28,13 @@ pub enum Fault {
 }
 
 impl Fault {
-    /// Keeps a barrier's change of layout, and takes away its source.
-    pub fn wait_for_nothing(barrier: &mut Dependency) {
-        barrier.src_stage = vk::PipelineStageFlags2::NONE;
-        barrier.src_access = vk::AccessFlags2::NONE;
+    pub fn of_edits(edits: &[Edit]) -> Self {
+        Self { edits: edits.to_vec(), mistake: Mistake::None }
     }
+}
 
-    pub fn stops_the_swap(&self) -> bool {
+impl Mistake {
+    pub fn stops_the_swap(self) -> bool {
         matches!(self, Self::NoSwap | Self::WriteOneImage)
     }
 }

@@ -5,12 +5,14 @@
 
 use super::events::{Call, Dependency, Event};
 use super::fault::Fault;
-use super::interceptor::Interceptor;
+use super::interceptor::{Delivery, Interceptor};
+use super::steps;
+use super::stopwatch::{StepTime, Stopwatch};
 use crate::gpu::{Calls, Gpu};
+use anyhow::Result;
 use ash::vk;
 use std::cell::RefCell;
 use std::ffi::{CStr, c_char, c_void};
-use std::marker::PhantomData;
 use std::mem::transmute;
 use std::sync::Arc;
 
@@ -23,14 +25,25 @@ fn with<T>(action: impl FnOnce(&mut Interceptor) -> T) -> T {
     INTERCEPTOR.with_borrow_mut(|lab| action(lab.as_mut().expect("the table is used only during an interception")))
 }
 
-/// While this lives, [`Self::calls`] work on this thread. There can be one at a time.
-pub struct Interception(PhantomData<*const ()>);
+/// While this lives, [`Self::calls`] work on this thread. An earlier one is set aside meanwhile.
+pub struct Interception {
+    earlier: Option<Interceptor>,
+    /// Keeps it on its thread.
+    _not_send: std::marker::PhantomData<*const ()>,
+}
 
 impl Interception {
     pub fn new(gpu: &Arc<Gpu>) -> Self {
-        let earlier = INTERCEPTOR.replace(Some(Interceptor::new(gpu)));
-        assert!(earlier.is_none(), "an interception is already running on this thread");
-        Self(PhantomData)
+        Self::start(Interceptor::new(gpu, None))
+    }
+
+    /// One whose calls never reach the device, and whose acquires hand out this many images in turn.
+    pub fn dry(gpu: &Arc<Gpu>, swapchain_images: u32) -> Self {
+        Self::start(Interceptor::new(gpu, Some(swapchain_images)))
+    }
+
+    fn start(interceptor: Interceptor) -> Self {
+        Self { earlier: INTERCEPTOR.replace(Some(interceptor)), _not_send: Default::default() }
     }
 
     pub fn calls(&self) -> Calls {
@@ -40,14 +53,19 @@ impl Interception {
     }
 
     /// # Safety
-    /// A fault that makes calls invalid may be set only in a process and on a device that can be lost.
-    pub unsafe fn set_fault(&self, fault: Fault) {
-        with(|lab| lab.set_fault(fault, false));
+    /// A fault that makes calls invalid may be delivered only in a process and on a device that can be lost.
+    /// A worst case must have been made for the size of the frame's images.
+    pub unsafe fn set_fault(&self, fault: Fault, delivery: Delivery) {
+        with(|lab| lab.set_fault(fault, delivery));
     }
 
-    /// Logs what the fault would do, while the device gets the right calls.
-    pub fn rehearse(&self, fault: Fault) {
-        with(|lab| lab.set_fault(fault, true));
+    /// Starts timing the steps afresh, or stops.
+    pub fn set_timed(&self, is_timed: bool) -> Result<()> {
+        with(|lab| is_timed.then(|| Stopwatch::new(&lab.gpu)).transpose().map(|stopwatch| lab.stopwatch = stopwatch))
+    }
+
+    pub fn times(&self) -> Option<Vec<StepTime>> {
+        with(|lab| lab.stopwatch.as_ref().map(Stopwatch::times))
     }
 
     pub fn start_recording(&self) {
@@ -61,7 +79,7 @@ impl Interception {
 
 impl Drop for Interception {
     fn drop(&mut self) {
-        INTERCEPTOR.take();
+        INTERCEPTOR.set(self.earlier.take());
     }
 }
 
@@ -82,6 +100,9 @@ unsafe extern "system" fn look_up(device: vk::Device, name: *const c_char) -> vk
             b"vkCmdPipelineBarrier2" => transmute::<vk::PFN_vkCmdPipelineBarrier2, Any>(barrier),
             b"vkCmdBlitImage" => transmute::<vk::PFN_vkCmdBlitImage, Any>(blit),
             b"vkCmdBeginRendering" => transmute::<vk::PFN_vkCmdBeginRendering, Any>(begin_rendering),
+            b"vkCmdEndRendering" => transmute::<vk::PFN_vkCmdEndRendering, Any>(end_rendering),
+            b"vkCmdEndDebugUtilsLabelEXT" => transmute::<vk::PFN_vkCmdEndDebugUtilsLabelEXT, Any>(end_label),
+            b"vkEndCommandBuffer" => transmute::<vk::PFN_vkEndCommandBuffer, Any>(end),
             b"vkResetFences" => transmute::<vk::PFN_vkResetFences, Any>(reset_fences),
             b"vkQueueSubmit2" => transmute::<vk::PFN_vkQueueSubmit2, Any>(submit),
             b"vkQueuePresentKHR" => transmute::<vk::PFN_vkQueuePresentKHR, Any>(present),
@@ -109,47 +130,76 @@ unsafe extern "system" fn wait_for_fences(
 }
 
 unsafe extern "system" fn acquire(
-    device: vk::Device,
+    _: vk::Device,
     swapchain: vk::SwapchainKHR,
     timeout: u64,
     semaphore: vk::Semaphore,
     fence: vk::Fence,
     index: *mut u32,
 ) -> vk::Result {
-    // SAFETY: the call is passed on as it came, and has written the index if it succeeded.
+    // SAFETY: the call is passed on as it came, and `index` is there to be written.
     with(|lab| unsafe {
-        let result =
-            (lab.gpu.vk.swapchain.fp().acquire_next_image_khr)(device, swapchain, timeout, semaphore, fence, index);
-        if matches!(result, vk::Result::SUCCESS | vk::Result::SUBOPTIMAL_KHR) {
+        let answer = lab
+            .pass_on_timed(steps::ACQUIRE, |vk| vk.swapchain.acquire_next_image(swapchain, timeout, semaphore, fence));
+        result_of(answer.map(|(image, suboptimal)| {
+            *index = lab.dry_swapchain_images.map_or(image, |count| lab.submits as u32 % count);
             lab.begin_step("acquire");
             lab.log(Call::Acquire { image: *index, semaphore: lab.name(semaphore) });
+            suboptimal
+        }))
+    })
+}
+
+fn result_of(is_suboptimal: ash::prelude::VkResult<bool>) -> vk::Result {
+    match is_suboptimal {
+        Ok(false) => vk::Result::SUCCESS,
+        Ok(true) => vk::Result::SUBOPTIMAL_KHR,
+        Err(error) => error,
+    }
+}
+
+unsafe extern "system" fn begin(cmd: vk::CommandBuffer, info: *const vk::CommandBufferBeginInfo<'_>) -> vk::Result {
+    // SAFETY: passed on as it came, and after the frame's wait.
+    with(|lab| unsafe {
+        lab.begin_step("begin");
+        lab.log(Call::Begin(lab.name(cmd)));
+        let result = lab.pass_on(|vk| (vk.device.fp_v1_0().begin_command_buffer)(cmd, info));
+        if let (Some(stopwatch), vk::Result::SUCCESS) = (&mut lab.stopwatch, result) {
+            stopwatch.begin_frame(cmd);
         }
         result
     })
 }
 
-unsafe extern "system" fn begin(cmd: vk::CommandBuffer, info: *const vk::CommandBufferBeginInfo<'_>) -> vk::Result {
-    with(|lab| {
-        lab.begin_step("begin");
-        lab.log(Call::Begin(lab.name(cmd)));
-        // SAFETY: passed on as it came.
-        unsafe { (lab.gpu.vk.device.fp_v1_0().begin_command_buffer)(cmd, info) }
+unsafe extern "system" fn end(cmd: vk::CommandBuffer) -> vk::Result {
+    // SAFETY: `cmd` is still recording, and the call is passed on as it came.
+    with(|lab| unsafe {
+        lab.stopwatch.iter_mut().for_each(|stopwatch| stopwatch.end_frame(cmd));
+        lab.pass_on(|vk| (vk.device.fp_v1_0().end_command_buffer)(cmd))
     })
 }
 
 unsafe extern "system" fn label(cmd: vk::CommandBuffer, label: *const vk::DebugUtilsLabelEXT<'_>) {
-    // SAFETY: the label is valid during the call, which is passed on as it came.
+    // SAFETY: the label is valid during the call, which is passed on as it came. None stands inside a rendering.
     with(|lab| unsafe {
-        lab.begin_step(&(*label).label_name_as_c_str().unwrap_or_default().to_string_lossy());
-        lab.gpu.vk.debug.cmd_begin_debug_utils_label(cmd, &*label);
+        let name = (*label).label_name_as_c_str().unwrap_or_default().to_string_lossy();
+        lab.begin_step(&name);
+        if let Some((stopwatch, step)) = lab.stopwatch.as_mut().zip(steps::number(&name)) {
+            stopwatch.begin_step(cmd, step);
+        }
+        lab.pass_on(|vk| vk.debug.cmd_begin_debug_utils_label(cmd, &*label));
     });
 }
 
-unsafe extern "system" fn bind_pipeline(cmd: vk::CommandBuffer, point: vk::PipelineBindPoint, pipeline: vk::Pipeline) {
+unsafe extern "system" fn end_label(cmd: vk::CommandBuffer) {
+    // SAFETY: passed on as it came.
+    with(|lab| lab.pass_on(|vk| unsafe { vk.debug.cmd_end_debug_utils_label(cmd) }));
+}
+
+unsafe extern "system" fn bind_pipeline(_: vk::CommandBuffer, _: vk::PipelineBindPoint, pipeline: vk::Pipeline) {
     with(|lab| {
         lab.log(Call::BindPipeline(lab.name(pipeline)));
-        // SAFETY: passed on as it came.
-        unsafe { lab.gpu.vk.device.cmd_bind_pipeline(cmd, point, pipeline) };
+        lab.bound.pipeline = pipeline;
     });
 }
 
@@ -208,20 +258,26 @@ unsafe extern "system" fn blit(
     filter: vk::Filter,
 ) {
     with(|lab| {
-        lab.log(Call::Blit { from: lab.name(from), to: lab.name(to) });
+        lab.log(Call::Blit { from: lab.name(from), to: lab.name(to), layouts: [from_layout, to_layout] });
         // SAFETY: passed on as it came.
-        unsafe {
-            (lab.gpu.vk.device.fp_v1_0().cmd_blit_image)(cmd, from, from_layout, to, to_layout, count, regions, filter)
-        };
+        lab.pass_on(|vk| unsafe {
+            vk.device.cmd_blit_image(cmd, from, from_layout, to, to_layout, array(regions, count), filter)
+        });
     });
 }
 
 unsafe extern "system" fn begin_rendering(cmd: vk::CommandBuffer, info: *const vk::RenderingInfo<'_>) {
     // SAFETY: the frame renders to one attachment, and the call is passed on as it came.
     with(|lab| unsafe {
-        lab.log(Call::Render(lab.name((*(*info).p_color_attachments).image_view)));
-        lab.gpu.vk.device.cmd_begin_rendering(cmd, &*info);
+        let attachment = *(*info).p_color_attachments;
+        lab.log(Call::Render { view: lab.name(attachment.image_view), layout: attachment.image_layout });
+        lab.pass_on(|vk| vk.device.cmd_begin_rendering(cmd, &*info));
     });
+}
+
+unsafe extern "system" fn end_rendering(cmd: vk::CommandBuffer) {
+    // SAFETY: passed on as it came.
+    with(|lab| lab.pass_on(|vk| unsafe { vk.device.cmd_end_rendering(cmd) }));
 }
 
 unsafe extern "system" fn reset_fences(device: vk::Device, count: u32, fence: *const vk::Fence) -> vk::Result {
@@ -229,7 +285,7 @@ unsafe extern "system" fn reset_fences(device: vk::Device, count: u32, fence: *c
     with(|lab| unsafe {
         lab.begin_step("submit");
         lab.log(Call::ResetFence(lab.name(*fence)));
-        (lab.gpu.vk.device.fp_v1_0().reset_fences)(device, count, fence)
+        lab.pass_on(|vk| (vk.device.fp_v1_0().reset_fences)(device, count, fence))
     })
 }
 
@@ -251,9 +307,5 @@ unsafe extern "system" fn submit(
 
 unsafe extern "system" fn present(queue: vk::Queue, info: *const vk::PresentInfoKHR<'_>) -> vk::Result {
     // SAFETY: the frame presents one image, after one semaphore.
-    match with(|lab| unsafe { lab.present(queue, *info, *(*info).p_image_indices, *(*info).p_wait_semaphores) }) {
-        Ok(false) => vk::Result::SUCCESS,
-        Ok(true) => vk::Result::SUBOPTIMAL_KHR,
-        Err(error) => error,
-    }
+    result_of(with(|lab| unsafe { lab.present(queue, *info, *(*info).p_image_indices, *(*info).p_wait_semaphores) }))
 }

@@ -1,10 +1,11 @@
 //! The lessons: each one's rule, how it is broken, and what counts as proof.
 
-use super::fault::Fault;
+use super::barrier_edit::{Edit, parse_all};
+use super::cost;
+use super::fault::{Fault, Mistake};
 use super::measure::Measurement;
 use crate::shaders::{self, FrameShaders, Patched};
 use anyhow::{Result, anyhow};
-use ash::vk::{AccessFlags2 as Access, PipelineStageFlags2 as Stage};
 
 pub struct Lesson {
     pub name: &'static str,
@@ -12,7 +13,11 @@ pub struct Lesson {
     pub rule: &'static str,
     pub change: &'static str,
     pub fix: &'static str,
-    pub(crate) fault: Fault,
+    /// Edits of barriers with spaces between them: those that make the fault, and those of the fix. The right
+    /// run has both, so each run of a lesson tests its fix.
+    edits: &'static str,
+    fix_edits: &'static str,
+    mistake: Mistake,
     pub(crate) proof: Proof,
     /// The text of the line to read. Lessons with a shader patch of their own name point there instead.
     line: &'static str,
@@ -26,6 +31,8 @@ pub enum Proof {
     Layer { ids: &'static [&'static str], needs: Needs },
     /// After `frames` frames, the right run measures below `limit` and the broken one above it.
     Measured { measurement: Measurement, frames: u32, limit: f64 },
+    /// Both runs are right, and are timed.
+    Cost,
 }
 
 #[derive(Clone, Copy)]
@@ -40,6 +47,9 @@ pub struct Needs {
 const ANYWHERE: Needs = Needs { window: false, isolation: false, layer: [0, 0, 0] };
 const WINDOW: Needs = Needs { window: true, ..ANYWHERE };
 const HAZARD: &[&str] = &["SYNC-HAZARD"];
+const READ_AFTER_WRITE: &[&str] = &["SYNC-HAZARD-READ-AFTER-WRITE"];
+const WRITE_AFTER_READ: &[&str] = &["SYNC-HAZARD-WRITE-AFTER-READ"];
+const WRITE_AFTER_WRITE: &[&str] = &["SYNC-HAZARD-WRITE-AFTER-WRITE"];
 const SOURCES: [(&str, &str); 2] =
     [("src/frame.rs", include_str!("../frame.rs")), ("src/render/renderer.rs", include_str!("../render/renderer.rs"))];
 
@@ -49,7 +59,9 @@ const LESSON: Lesson = Lesson {
     rule: "",
     change: "",
     fix: "",
-    fault: Fault::None,
+    edits: "",
+    fix_edits: "",
+    mistake: Mistake::None,
     proof: Proof::Layer { ids: HAZARD, needs: ANYWHERE },
     line: "",
     right_patch: "",
@@ -65,54 +77,62 @@ const ONLY_LAYOUT: &str = "The barrier keeps its change of layout, but waits for
 pub static LESSONS: &[Lesson] = &[
     Lesson {
         name: "no-barrier-after-trace",
-        summary: "the next trace reads an image that is still being written",
+        summary: "the resolve and the next trace read an image that is still being written",
         rule: "Commands start in order but may overlap, also across submits. A read needs a barrier after the write that it is meant to see.",
-        change: "The barrier after the trace is dropped. The only reader is the next frame's trace, in the next submit.",
-        fix: "After the dispatch: COMPUTE_SHADER and SHADER_STORAGE_WRITE to COMPUTE_SHADER and SHADER_STORAGE_READ.",
-        fault: Fault::DropBarrier("barrier after trace"),
-        proof: Proof::Layer { ids: &["SYNC-HAZARD-READ-AFTER-WRITE"], needs: ANYWHERE },
+        change: "The barrier after the trace is dropped. The first to read the new mean is this frame's resolve, and the second is the next frame's trace.",
+        fix: "After the dispatch: COMPUTE_SHADER and SHADER_STORAGE_WRITE to COMPUTE_SHADER and both SHADER_STORAGE_READ and SHADER_STORAGE_WRITE. The write is for a trace that writes the same image next, as the next tile does.",
+        edits: "after-trace=none",
+        fix_edits: "after-trace.src_stage=COMPUTE_SHADER after-trace.src_access=SHADER_STORAGE_WRITE \
+            after-trace.dst_stage=COMPUTE_SHADER after-trace.dst_access=SHADER_STORAGE_READ|SHADER_STORAGE_WRITE",
+        proof: Proof::Layer { ids: READ_AFTER_WRITE, needs: ANYWHERE },
         line: "c\"barrier after trace\"",
         ..LESSON
     },
     Lesson {
         name: "no-barrier-before-resolve",
-        summary: "the resolve overwrites what the last frame's blit still reads",
-        rule: "A write must wait for earlier reads, those of the frame before included.",
+        summary: "the display image changes its layout while the last frame's blit still reads it",
+        rule: "A write must wait for earlier reads, those of the frame before included. A change of layout is a write, and here it comes first: the resolve only follows it.",
         change: ONLY_LAYOUT,
         fix: "Name BLIT as the source stage. A read needs no source access.",
-        fault: Fault::AlterBarrier("barrier before resolve", Fault::wait_for_nothing),
-        proof: Proof::Layer { ids: HAZARD, needs: WINDOW },
+        edits: "before-resolve.src_stage=NONE",
+        fix_edits: "before-resolve.src_stage=BLIT",
+        proof: Proof::Layer { ids: WRITE_AFTER_READ, needs: ANYWHERE },
         line: "c\"barrier before resolve\"",
         ..LESSON
     },
     Lesson {
         name: "no-barrier-after-resolve",
-        summary: "the blit does not wait for the resolve",
-        rule: "A blit is no more ordered after a dispatch than another dispatch is.",
+        summary: "the display image changes its layout for the blit while the resolve still writes it",
+        rule: "A change of layout is a write, and waits only for the barrier's source. The blit waits for that change, and so for the resolve only if the change does.",
         change: ONLY_LAYOUT,
-        fix: "COMPUTE_SHADER and SHADER_STORAGE_WRITE to BLIT and TRANSFER_READ.",
-        fault: Fault::AlterBarrier("barrier after resolve", Fault::wait_for_nothing),
+        fix: "Name COMPUTE_SHADER and SHADER_STORAGE_WRITE as the source.",
+        edits: "after-resolve.src_stage=NONE after-resolve.src_access=NONE",
+        fix_edits: "after-resolve.src_stage=COMPUTE_SHADER after-resolve.src_access=SHADER_STORAGE_WRITE",
+        proof: Proof::Layer { ids: WRITE_AFTER_WRITE, needs: ANYWHERE },
         line: "c\"barrier after resolve\"",
         ..LESSON
     },
     Lesson {
         name: "no-barrier-before-panel",
-        summary: "the panel does not wait for the blit",
-        rule: "Two writes to one image need a barrier between them, or the earlier may land last. Beginning dynamic rendering is not a barrier.",
+        summary: "the swapchain image changes its layout for the panel while the blit still writes it",
+        rule: "Two writes to one image need a dependency between them, or the earlier may land last. A change of layout is a write, and beginning dynamic rendering is no barrier.",
         change: ONLY_LAYOUT,
-        fix: "BLIT and TRANSFER_WRITE to COLOR_ATTACHMENT_OUTPUT and the attachment's read and write.",
-        fault: Fault::AlterBarrier("barrier before panel", Fault::wait_for_nothing),
-        proof: Proof::Layer { ids: HAZARD, needs: WINDOW },
+        fix: "Name BLIT and TRANSFER_WRITE as the source.",
+        edits: "before-panel.src_stage=NONE before-panel.src_access=NONE",
+        fix_edits: "before-panel.src_stage=BLIT before-panel.src_access=TRANSFER_WRITE",
+        proof: Proof::Layer { ids: WRITE_AFTER_WRITE, needs: WINDOW },
         line: "c\"barrier before panel\"",
         ..LESSON
     },
     Lesson {
         name: "wrong-stage",
-        summary: "a barrier that waits for a stage in which nothing ran",
+        summary: "a barrier that waits for a stage in which the trace does not run",
         rule: "A barrier waits for the stage that it names and for earlier stages of the same pipeline. Compute shaders are not part of the graphics pipeline.",
-        change: "The barrier after the trace names FRAGMENT_SHADER as its source stage.",
+        change: "The barrier after the trace names FRAGMENT_SHADER as its source stage, so the resolve does not wait for the trace.",
         fix: "Name the stage that did the writing: COMPUTE_SHADER.",
-        fault: Fault::AlterBarrier("barrier after trace", |barrier| barrier.src_stage = Stage::FRAGMENT_SHADER),
+        edits: "after-trace.src_stage=FRAGMENT_SHADER",
+        fix_edits: "after-trace.src_stage=COMPUTE_SHADER",
+        proof: Proof::Layer { ids: READ_AFTER_WRITE, needs: ANYWHERE },
         line: "c\"barrier after trace\"",
         ..LESSON
     },
@@ -121,10 +141,10 @@ pub static LESSONS: &[Lesson] = &[
         summary: "the right order, but the write stays in a cache",
         rule: "Stages give order. In a barrier, only the access masks make a write available, and visible to its reader.",
         change: "The barrier after the trace keeps its stages, and has no access masks.",
-        fix: "Name the write as the source access, and the read as the destination access.",
-        fault: Fault::AlterBarrier("barrier after trace", |barrier| {
-            (barrier.src_access, barrier.dst_access) = (Access::NONE, Access::NONE);
-        }),
+        fix: "Name the write as the source access, and as the destination access both the read and the write that can come next.",
+        edits: "after-trace.src_access=NONE after-trace.dst_access=NONE",
+        fix_edits: "after-trace.src_access=SHADER_STORAGE_WRITE after-trace.dst_access=SHADER_STORAGE_READ|SHADER_STORAGE_WRITE",
+        proof: Proof::Layer { ids: READ_AFTER_WRITE, needs: ANYWHERE },
         line: "c\"barrier after trace\"",
         ..LESSON
     },
@@ -133,8 +153,10 @@ pub static LESSONS: &[Lesson] = &[
         summary: "blitting to an image that is in the wrong layout",
         rule: "The layout passed to a command is a claim, not a request. Only a barrier or a render pass changes it.",
         change: "The barrier that moves the blit's target to TRANSFER_DST_OPTIMAL is dropped.",
-        fix: "Change the layout from UNDEFINED to TRANSFER_DST_OPTIMAL before every blit.",
-        fault: Fault::DropBarrier("barrier before blit"),
+        fix: "Change the layout from UNDEFINED to TRANSFER_DST_OPTIMAL before every blit, from BLIT to BLIT and TRANSFER_WRITE.",
+        edits: "before-blit=none",
+        fix_edits: "before-blit.old_layout=UNDEFINED before-blit.new_layout=TRANSFER_DST_OPTIMAL before-blit.src_stage=BLIT \
+            before-blit.dst_stage=BLIT before-blit.dst_access=TRANSFER_WRITE",
         proof: Proof::Layer { ids: &["InvalidImageLayout", "09600"], needs: Needs { isolation: true, ..ANYWHERE } },
         line: "c\"barrier before blit\"",
         ..LESSON
@@ -144,19 +166,23 @@ pub static LESSONS: &[Lesson] = &[
         summary: "presenting an image that is in the wrong layout",
         rule: "An image must be in PRESENT_SRC_KHR when it is presented. Dynamic rendering does not put it there.",
         change: "The barrier before the present is dropped.",
-        fix: "Change the layout from COLOR_ATTACHMENT_OPTIMAL to PRESENT_SRC_KHR after the last draw.",
-        fault: Fault::DropBarrier("barrier before present"),
+        fix: "Change the layout from COLOR_ATTACHMENT_OPTIMAL to PRESENT_SRC_KHR after the last draw, from COLOR_ATTACHMENT_OUTPUT and COLOR_ATTACHMENT_WRITE to the stage at which the submit signals.",
+        edits: "before-present=none",
+        fix_edits: "before-present.old_layout=COLOR_ATTACHMENT_OPTIMAL before-present.new_layout=PRESENT_SRC_KHR \
+            before-present.src_stage=COLOR_ATTACHMENT_OUTPUT before-present.src_access=COLOR_ATTACHMENT_WRITE \
+            before-present.dst_stage=COLOR_ATTACHMENT_OUTPUT",
         proof: Proof::Layer { ids: &["pImageIndices"], needs: Needs { isolation: true, ..WINDOW } },
         line: "c\"barrier before present\"",
         ..LESSON
     },
     Lesson {
         name: "acquire-wrong-stage",
-        summary: "the blit writes an image that the screen is still reading",
-        rule: "The wait for an acquired image must cover the first stage that touches it. For a triangle that is COLOR_ATTACHMENT_OUTPUT; here the blit comes first.",
-        change: "The submit waits for the image at COLOR_ATTACHMENT_OUTPUT.",
-        fix: "Wait at BLIT, and name BLIT as the source stage of the image's first barrier.",
-        fault: Fault::WaitForImageAt(Stage::COLOR_ATTACHMENT_OUTPUT),
+        summary: "the wait for the screen and the image's first barrier name different stages",
+        rule: "The image's first change of layout waits for the screen only through a chain: its source stage must be one that the submit holds back. Which stage that is matters less than that the two match.",
+        change: "The submit waits for the image at COLOR_ATTACHMENT_OUTPUT, as a triangle's does, while step 9 still names BLIT as its source.",
+        fix: "Make them match. Wait at BLIT, as the frame does, or keep this wait and name COLOR_ATTACHMENT_OUTPUT as the source stage of step 9:",
+        edits: "acquire.dst_stage=COLOR_ATTACHMENT_OUTPUT",
+        fix_edits: "before-blit.src_stage=COLOR_ATTACHMENT_OUTPUT",
         proof: Proof::Layer { ids: HAZARD, needs: WINDOW },
         line: ".semaphore(acquired).stage_mask(Stage::BLIT)",
         ..LESSON
@@ -164,10 +190,10 @@ pub static LESSONS: &[Lesson] = &[
     Lesson {
         name: "semaphore-per-frame",
         summary: "a present semaphore for each frame in flight, not each image",
-        rule: "The frame's fence covers its submit but not its present. Only acquiring the same image again, and waiting for that acquire, shows that the present has finished with its semaphore.",
+        rule: "The frame's fence covers its submit but not its present. Without an extension, only acquiring the same image again, and waiting for that acquire, shows that the present has finished with its semaphore.",
         change: "The semaphore between submit and present is chosen by the frame in flight.",
         fix: "Keep one such semaphore for each swapchain image, and choose it by the acquired index.",
-        fault: Fault::SemaphoreForEachFrame,
+        mistake: Mistake::SemaphoreForEachFrame,
         proof: Proof::Layer {
             ids: &["03868", "00067"],
             needs: Needs { window: true, isolation: true, layer: [1, 4, 313] },
@@ -181,8 +207,19 @@ pub static LESSONS: &[Lesson] = &[
         rule: "A command buffer must not be touched while it is pending, and the host cannot know that it no longer is without waiting.",
         change: "The wait for the frame's fence is dropped.",
         fix: "Wait for the fence of this frame in flight before beginning its command buffer.",
-        fault: Fault::SkipFenceWait,
+        mistake: Mistake::SkipFenceWait,
         proof: Proof::Layer { ids: &["vkBeginCommandBuffer"], needs: Needs { isolation: true, ..ANYWHERE } },
+        line: "wait_for_fences(",
+        ..LESSON
+    },
+    Lesson {
+        name: "over-synchronised",
+        summary: "every barrier waits for everything, and the CPU for the GPU",
+        rule: "Waiting for too much is never wrong, so no layer objects. It takes away overlap: of commands on the GPU, and of the GPU with the CPU that records the next frame.",
+        change: "Every stage mask is ALL_COMMANDS, every access mask is MEMORY_READ|MEMORY_WRITE, and each frame starts with vkDeviceWaitIdle.",
+        fix: "Name only the stages and accesses that meet, and wait only for the fence of the frame before last.",
+        mistake: Mistake::WaitIdle,
+        proof: Proof::Cost,
         line: "wait_for_fences(",
         ..LESSON
     },
@@ -192,7 +229,7 @@ pub static LESSONS: &[Lesson] = &[
         rule: "Each frame must read what the one before wrote.",
         change: "From the second frame on, the same descriptor set is bound each time.",
         fix: "Bind the mirrored set after every trace.",
-        fault: Fault::NoSwap,
+        mistake: Mistake::NoSwap,
         proof: measured(Measurement::Error, 64, 0.1),
         line: "means.newest = 1 - means.newest",
         ..LESSON
@@ -203,7 +240,7 @@ pub static LESSONS: &[Lesson] = &[
         rule: "Vulkan, unlike WebGL, lets an invocation read and then write its own texel of one image. What the second image buys is that the last frame stays whole: for neighbours, for history, and for display. Reading a neighbour's texel of the image being written is a race within one dispatch, which the layer cannot see.",
         change: "Both runs take their history from the pixel above, as reprojection would. The broken one reads it from the image that it writes. (On a GPU the rows are traced a few at a time, as those of a large picture would be.)",
         fix: "Read one image and write the other.",
-        fault: Fault::WriteOneImage,
+        mistake: Mistake::WriteOneImage,
         proof: measured(Measurement::Race, 2, 0.01),
         right_patch: "read-neighbour",
         ..LESSON
@@ -232,7 +269,7 @@ pub static LESSONS: &[Lesson] = &[
         rule: "Samples of two different pictures do not belong in one mean.",
         change: "The sample counter runs on when the camera moves. (In the window, drag the picture.)",
         fix: "Set the count to zero whenever anything that the samples depend on changes.",
-        fault: Fault::NoRestart,
+        mistake: Mistake::NoRestart,
         proof: measured(Measurement::Ghost, 64, 0.055),
         line: "let restarts = old != new",
         ..LESSON
@@ -333,8 +370,26 @@ impl Lesson {
     pub fn needs(&self) -> Option<Needs> {
         match self.proof {
             Proof::Layer { needs, .. } => Some(needs),
-            Proof::Measured { .. } => None,
+            Proof::Measured { .. } | Proof::Cost => None,
         }
+    }
+
+    pub fn edits(&self) -> Vec<Edit> {
+        parse_all(self.edits)
+    }
+
+    pub fn fix_edits(&self) -> Vec<Edit> {
+        parse_all(self.fix_edits)
+    }
+
+    pub(super) fn fault(&self) -> Fault {
+        let edits = if matches!(self.proof, Proof::Cost) { cost::all_commands_everywhere() } else { self.edits() };
+        Fault { edits, mistake: self.mistake }
+    }
+
+    /// The fault with the fix on top of it.
+    pub(super) fn fixed(&self) -> Fault {
+        Fault::of_edits(&[self.edits(), self.fix_edits()].concat())
     }
 
     pub fn needs_isolation(&self) -> bool {

@@ -19,8 +19,7 @@ pub fn svg(frames: &[&[Event]], caption: &str) -> String {
     let mut body = text(10, 18, "step", "start", caption);
     let mut y = if caption.is_empty() { 10 } else { 34 };
     for (number, frame) in (1..).zip(frames) {
-        let traces = frame.iter().any(|event| event.step == "trace");
-        body += &text(10, y + 16, "head", "start", &if traces { format!("Frame {number}") } else { "Output".into() });
+        body += &text(10, y + 16, "head", "start", &format!("Frame {number}"));
         let (top, mut rows, mut sets) = (y + 24, String::new(), [0, 0]);
         y = top + 4;
         for event in *frame {
@@ -35,7 +34,7 @@ pub fn svg(frames: &[&[Event]], caption: &str) -> String {
                 vec![(sets[1], event.change)]
             };
             for (read, change) in takes {
-                y += row(&mut rows, y, &event.step, change, &cells(&event.call, read));
+                y += row(&mut rows, y, &event.numbered_step(), change, &cells(&event.call, read));
             }
         }
         for (lane, name) in LANES.into_iter().enumerate() {
@@ -61,6 +60,7 @@ fn cells(call: &Call, read: usize) -> Vec<Cell> {
         used.as_ref().map(|used| format!(", {verb} semaphore \"{name}\" at {}", flags(used.stage))).unwrap_or_default()
     };
     match call {
+        Call::WaitIdle => vec![([0, 3], "host", vec!["the CPU waits until the device has nothing left to do".into()])],
         Call::WaitForFence(_) => {
             vec![([0, 3], "host", vec!["the CPU waits for the fence of the frame before last".into()])]
         }
@@ -71,7 +71,7 @@ fn cells(call: &Call, read: usize) -> Vec<Cell> {
         Call::Barrier(entries) => entries.iter().map(barrier_cell).collect(),
         Call::Swap => vec![([0, 1], "host", vec!["bind the other set from now on".into()])],
         Call::Blit { .. } => vec![one(2, "read", "read"), one(3, "write", "write")],
-        Call::Render(_) => vec![one(3, "write", "read and write")],
+        Call::Render { .. } => vec![one(3, "write", "read and write")],
         Call::Submit { wait, signal, .. } => {
             let words = format!(
                 "signal the fence when done{}{}",

@@ -126,4 +126,11 @@ impl Renderer {
         transfer::after_blit(&self.readback.commands, output)?;
         self.readback.read(output)
     }
+
+    /// # Safety
+    /// The image must be of this device, and the frame's blit the last to have used it.
+    pub(crate) unsafe fn read_blitted(&self, image: &Image) -> Result<Pixels<u8>> {
+        transfer::after_blit(&self.readback.commands, image)?;
+        self.readback.read(image)
+    }
 }

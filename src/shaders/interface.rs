@@ -112,6 +112,7 @@ pub struct PanelConstants {
 #[derive(Clone, Copy, Pod, Zeroable)]
 pub struct TearConstants {
     pub size: [u32; 2],
+    pub tile_origin: [u32; 2],
     pub action: u32,
     pub is_in_cache: u32,
 }

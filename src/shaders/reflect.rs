@@ -1,9 +1,17 @@
 //! Holds an edited shader against the built-in one, whose bindings and constants the host provides.
 
 use anyhow::{Context, Result};
-use spirq::prelude::{EntryPoint, ReflectConfig, Type, Variable};
+use spirq::prelude::{ConstantValue, ReflectConfig, Type, Variable};
 use spirq::ty::StructType;
 use std::mem::discriminant;
+
+pub struct Interface {
+    /// Whether the shader uses them or not.
+    pub variables: Vec<Variable>,
+    pub group_size: Vec<ConstantValue>,
+    /// Those that it reads from arrays in buffers, with their strides.
+    pub array_structs: Vec<(StructType, usize)>,
+}
 
 pub struct Misfit {
     /// Words that lead to the declaration in the source, such as a block's name and then a member's.
@@ -11,21 +19,26 @@ pub struct Misfit {
     pub reason: String,
 }
 
-/// A shader may leave out what it does not use, and call things what it likes.
+/// A shader may leave out what it does not use, and call its variables what it likes.
 pub fn first_misfit(edited: &[u8], built_in: &[u8]) -> Result<Option<Misfit>> {
     let (edited, built_in) = (reflect(edited)?, reflect(built_in)?);
-    let group_size = |shader: &EntryPoint| {
-        shader.exec_modes.iter().flat_map(|mode| &mode.operands).map(|side| side.value.to_u32()).collect::<Vec<_>>()
-    };
-    if group_size(&edited) != group_size(&built_in) {
+    if edited.group_size != built_in.group_size {
         let reason = "the workgroup must stay 8 by 8, as the host counts its groups by that".into();
         return Ok(Some(Misfit { words: vec!["local_size_x".into()], reason }));
     }
-    Ok(edited.vars.iter().find_map(|variable| misfit(variable, &built_in.vars)))
+    let array_misfit = |(element, stride): &(StructType, usize)| {
+        let (own, own_stride) = built_in.array_structs.iter().find(|(own, _)| own.name == element.name)?;
+        let name = element.name.clone().filter(|_| stride != own_stride || stray_member(element, own).is_some())?;
+        Some(Misfit {
+            reason: format!("`{name}` does not fit: the host fills an array with another struct"),
+            words: vec![name],
+        })
+    };
+    let variable_misfit = edited.variables.iter().find_map(|variable| misfit(variable, &built_in.variables));
+    Ok(variable_misfit.or_else(|| edited.array_structs.iter().find_map(array_misfit)))
 }
 
-/// The shader's variables, whether it uses them or not.
-pub fn reflect(spirv: &[u8]) -> Result<EntryPoint> {
+pub fn reflect(spirv: &[u8]) -> Result<Interface> {
     const HEADER_WORDS: usize = 5;
     const OP_SPEC_CONSTANT_OP: u32 = 52;
     // spirq tries to work out each expression of specialization constants, and fails at booleans. No
@@ -36,7 +49,22 @@ pub fn reflect(spirv: &[u8]) -> Result<EntryPoint> {
         let instruction = rest.split_off(..(first >> 16) as usize).context("the SPIR-V is cut short")?;
         kept.extend(instruction.iter().filter(|_| first & 0xFFFF != OP_SPEC_CONSTANT_OP));
     }
-    ReflectConfig::new().spv(kept).ref_all_rscs(true).reflect()?.pop().context("the shader has no main")
+
+    // What lies behind a buffer's address is among the types, and not among the variables.
+    let mut types = None;
+    let entry_points = ReflectConfig::new().spv(kept).ref_all_rscs(true).reflect_inspect_by(|module, _| {
+        types.get_or_insert_with(|| module.ty_reg.iter().map(|(_, kind)| kind.clone()).collect::<Vec<_>>());
+    });
+    let main = entry_points?.pop().context("the shader has no main")?;
+    let array_struct = |kind: Type| match kind {
+        Type::Array(array) => Some((array.element_ty.as_struct()?.clone(), array.stride?)),
+        _ => None,
+    };
+    Ok(Interface {
+        group_size: main.exec_modes.into_iter().flat_map(|mode| mode.operands).map(|side| side.value).collect(),
+        variables: main.vars,
+        array_structs: types.into_iter().flatten().filter_map(array_struct).collect(),
+    })
 }
 
 fn misfit(variable: &Variable, provided: &[Variable]) -> Option<Misfit> {

@@ -5,6 +5,7 @@
 //! - `FAULTS`: a list such as `vkQueuePresentKHR:3:-4`, for "its third call returns -4". `site:12:0`
 //!   fails the twelfth distinct call stack, with an error that its function may return.
 //! - `CALL_LOG`: a file that gets the name of each call.
+//! - `POSE_AS_GPU`: every device says that it is a discrete GPU.
 //! - `SRGB_ONLY`: surfaces offer only SRGB formats.
 #![cfg(target_os = "linux")]
 #![allow(unsafe_code)]
@@ -48,7 +49,7 @@ hooked! {
     39 vkCreateSwapchainKHR SURFACE, 40 vkGetSwapchainImagesKHR MEMORY, 41 vkAcquireNextImageKHR SWAP, 42 vkQueuePresentKHR SWAP,
     // These cannot fail, and are only logged.
     43 vkFreeMemory &[], 44 vkDestroyDescriptorPool &[], 45 vkDestroyBuffer &[], 46 vkDestroyImage &[],
-    47 vkDestroyPipeline &[], 48 vkCmdDispatch &[],
+    47 vkDestroyPipeline &[], 48 vkCmdDispatch &[], 49 vkGetPhysicalDeviceProperties &[],
 }
 
 static REAL: [AtomicUsize; HOOKED.len()] = [const { AtomicUsize::new(0) }; HOOKED.len()];
@@ -116,6 +117,10 @@ unsafe extern "system" fn forward<const INDEX: usize>(
         let formats =
             unsafe { std::slice::from_raw_parts_mut(d as *mut vk::SurfaceFormatKHR, *(c as *const u32) as usize) };
         formats.iter_mut().for_each(|offer| offer.format = vk::Format::B8G8R8A8_SRGB);
+    }
+    if name == "vkGetPhysicalDeviceProperties" && std::env::var_os("POSE_AS_GPU").is_some() {
+        // SAFETY: the call has just filled this struct.
+        unsafe { (*(b as *mut vk::PhysicalDeviceProperties)).device_type = vk::PhysicalDeviceType::DISCRETE_GPU };
     }
     result
 }

@@ -1,15 +1,10 @@
 //! The lessons, the audit of all barriers, `explain`, and the docs that quote them.
 
 use crate::support::desktop::Desktop;
+use crate::support::docs::{blocks, repository};
 use crate::support::program::{Folder, run};
 use meanlight::gpu::Instance;
 use meanlight::internals::LESSONS;
-use std::path::Path;
-
-fn repository(path: &str) -> String {
-    std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(path))
-        .unwrap_or_else(|error| panic!("{path}: {error}"))
-}
 
 #[test]
 fn every_lesson_shows_its_fault() {
@@ -22,23 +17,46 @@ fn every_lesson_shows_its_fault() {
             ran.exits(4).says("does not see this fault");
             continue;
         }
-        ran.exits(0)
+        let out = ran
+            .exits(0)
             .says("The fault showed")
             .says(lesson.fix)
             .says(&lesson.place().unwrap())
-            .says("no validation messages");
-        assert_eq!(desktop.folder.png(&format!("{}.png", lesson.name)).dimensions(), (968, 270));
+            .says("no validation messages")
+            .out;
+        let picture = desktop.folder.png(&format!("{}.png", lesson.name));
+        assert_eq!(picture.dimensions(), (968, 270));
+        let is_missing_a_dependency = lesson.needs().is_some_and(|needs| !needs.isolation);
+        let is_torn = picture.pixels().filter(|pixel| pixel[0] > pixel[1].saturating_add(20)).count() > 968 * 270 / 10;
+        assert_eq!((is_torn, out.contains("Simulation")), (is_missing_a_dependency, is_missing_a_dependency), "{out}");
+        // What the driver did with a window's images, or with invalid calls, is not known.
+        let may_get_away = is_missing_a_dependency && lesson.needs().is_some_and(|needs| !needs.window);
+        assert!(may_get_away || !out.contains("got away"), "{out}");
     }
 }
 
 #[test]
 fn the_layer_sees_a_missing_barrier_between_two_submits() {
-    let ran = Folder::new()
-        .run("lab no-barrier-after-trace")
+    Folder::new()
+        .run("lab no-barrier-before-resolve")
         .exits(0)
-        .says("SYNC-HAZARD-READ-AFTER-WRITE")
+        .says("SYNC-HAZARD-WRITE-AFTER-READ")
         .says("vkQueueSubmit");
-    assert!(ran.out.matches("vkCmdDispatch").count() >= 2 && !ran.out.contains("[resolve]"), "{}", ran.out);
+}
+
+#[test]
+fn the_evidence_is_about_what_the_lesson_says() {
+    let folder = Folder::new();
+    for (lesson, verdict, evidence) in [
+        ("no-barrier-after-trace", "the resolve (step 7) may read it while the trace", "view of mean"),
+        ("wrong-stage", "the resolve (step 7) may read it while the trace", "view of mean"),
+        ("no-access-mask", "no source access flushes", "view of mean"),
+        ("no-barrier-before-resolve", "layout (step 6) may write it while the last frame's blit", "vkCmdBlitImage"),
+        ("no-barrier-after-resolve", "layout (step 8) may write it while the resolve", "[display]"),
+    ] {
+        let out = folder.run(&format!("lab {lesson}")).exits(0).says(verdict).out;
+        assert!(out.split_once("Broken:").unwrap().1.contains(evidence), "{out}");
+    }
 }
 
 #[test]
@@ -95,6 +113,7 @@ fn explain_prints_the_recorded_calls_and_marks_a_fault() {
         }
     }
     assert!(!text.contains("\n-") && !text.contains("\n+"));
+    assert!((1..=15).all(|step| text.matches(&format!("  {step}. ")).count() == 2), "{text}");
 
     for lesson in LESSONS {
         let marked = desktop.run(&format!("explain --break {} --svg broken.svg", lesson.name)).exits(0).out;
@@ -116,16 +135,14 @@ fn the_timeline_in_the_docs_is_up_to_date() {
 #[test]
 fn code_quoted_in_the_docs_is_up_to_date() {
     let squeezed = |text: &str| text.split_whitespace().collect::<String>();
-    for page in ["docs/frame.md", "docs/sampling.md", "docs/validation.md"] {
+    for page in ["docs/frame.md", "docs/sampling.md", "docs/validation.md", "docs/compute.md"] {
         let text = repository(page);
-        let quotes: Vec<_> = text.split("<!-- from ").skip(1).collect();
+        let quotes = blocks(&text, "from");
         assert!(
             !quotes.is_empty() && quotes.len() == text.matches("```rust").count() + text.matches("```glsl").count(),
             "{page}"
         );
-        for quote in quotes {
-            let (file, rest) = quote.split_once(" -->").unwrap();
-            let code = rest.split("```").nth(1).unwrap().split_once('\n').unwrap().1;
+        for (file, code) in quotes {
             assert!(
                 squeezed(&repository(file)).contains(&squeezed(code)),
                 "{page} quotes what {file} no longer has:\n{code}"

@@ -3,7 +3,7 @@
 use meanlight::internals::*;
 use meanlight::scene::packed::*;
 use meanlight::scene::{Sphere, Spheres};
-use spirq::prelude::{EntryPoint, Type};
+use spirq::prelude::{ConstantValue, Type};
 use spirq::ty::StructType;
 use std::mem::offset_of;
 
@@ -12,23 +12,15 @@ use std::mem::offset_of;
 #[path = "../../src/shaders/reflect.rs"]
 mod reflection;
 
-fn reflect(spirv: &[u8]) -> EntryPoint {
-    reflection::reflect(spirv).unwrap()
-}
-
 /// Each struct that the host shares with the shader, with its stride if it stands in an array.
 fn structs(spirv: &[u8]) -> Vec<(StructType, Option<usize>)> {
-    fn within(kind: &Type, stride: Option<usize>) -> Vec<(StructType, Option<usize>)> {
-        match kind {
-            Type::Struct(own) => {
-                own.members.iter().flat_map(|member| within(&member.ty, None)).chain([(own.clone(), stride)]).collect()
-            }
-            Type::Array(array) => within(&array.element_ty, array.stride),
-            Type::DevicePointer(pointer) => within(&pointer.pointee_ty, None),
-            _ => Vec::new(),
-        }
+    fn within(kind: &Type) -> Vec<(StructType, Option<usize>)> {
+        let Type::Struct(own) = kind else { return Vec::new() };
+        own.members.iter().flat_map(|member| within(&member.ty)).chain([(own.clone(), None)]).collect()
     }
-    reflect(spirv).vars.iter().flat_map(|variable| within(variable.ty(), None)).collect()
+    let interface = reflection::reflect(spirv).unwrap();
+    let in_arrays = interface.array_structs.into_iter().map(|(element, stride)| (element, Some(stride)));
+    interface.variables.iter().flat_map(|variable| within(variable.ty())).chain(in_arrays).collect()
 }
 
 macro_rules! assert_layout {
@@ -55,7 +47,7 @@ fn structs_match_the_shaders() {
     assert_layout!(MEASURE_NOISE, NoiseConstants: size samples brightness_is_known);
     assert_layout!(MEASURE_NOISE, NoiseSums: brightness_sums noise_sums);
     assert_layout!(MAGNIFY, MagnifyConstants: size centre);
-    assert_layout!(LAB_LATE_WRITE, TearConstants: size action is_in_cache);
+    assert_layout!(LAB_LATE_WRITE, TearConstants: size tile_origin action is_in_cache);
     for stage in PANEL {
         assert_layout!(stage, PanelConstants: atlas atlas_size screen_size target_encodes_srgb);
     }
@@ -78,9 +70,8 @@ fn a_models_structs_match_the_shaders() {
 #[test]
 fn the_group_size_matches_the_shaders() {
     for spirv in [&FRAME.trace_spheres, &FRAME.trace_model, &FRAME.resolve, MEASURE_NOISE, MAGNIFY, LAB_UNDEFINED] {
-        let sides: Vec<_> =
-            reflect(spirv).exec_modes[0].operands.iter().map(|side| side.value.to_u32().unwrap() as u32).collect();
-        assert_eq!(sides, [GROUP[0], GROUP[1], 1]);
+        let expected = [GROUP[0], GROUP[1], 1].map(ConstantValue::U32);
+        assert_eq!(reflection::reflect(spirv).unwrap().group_size, expected);
     }
 }
 

@@ -7,10 +7,10 @@ use crate::files::header::Recipe;
 use crate::files::output::{self, Format};
 use crate::files::whole_file;
 use crate::interactive::Direction;
-use crate::lab::Lesson;
+use crate::lab::Experiment;
 use crate::render::readable_exposure;
 use crate::scene::Scene;
-use crate::settings::{Integral, Sampler, Settings, View};
+use crate::settings::{Integral, Settings, View};
 use crate::text::note;
 use anyhow::{Result, bail};
 use glam::DVec2;
@@ -39,9 +39,7 @@ impl Viewer {
 
     /// If the device cannot take this size, the old picture stays, stretched over the window.
     pub(super) fn resize(&mut self, size: [u32; 2]) -> Result<()> {
-        self.tolerating(|viewer| viewer.change(|settings| settings.integral.size = size))?;
-        self.lab.images_replaced();
-        Ok(())
+        self.tolerating(|viewer| viewer.change(|settings| settings.integral.size = size))
     }
 
     pub(super) fn follow_motion(&mut self, is_button_down: bool) -> Result<()> {
@@ -108,7 +106,7 @@ impl Viewer {
                 let loading = Loading::start(request, self.allowed_folders.clone(), self.environment.clone());
                 self.controls.loading = Some(loading);
             }
-            Action::Lesson(lesson) => self.switch_lesson(lesson)?,
+            Action::Experiment(experiment) => self.switch_experiment(experiment)?,
             Action::Pick(position) => self.pick(position)?,
         }
         Ok(())
@@ -116,8 +114,8 @@ impl Viewer {
 
     fn travel(&mut self, direction: Direction) -> Result<()> {
         // A kept mean must not go on through a broken frame.
-        if self.lab.lesson.is_some() {
-            self.switch_lesson(None)?;
+        if self.lab.experiment.breaks_the_frame() {
+            self.switch_experiment(Experiment::default())?;
         }
         if !self.session.travel(direction)? {
             self.controls.tell(format!("Nothing to {}", if direction == Direction::Undo { "undo" } else { "redo" }));
@@ -197,24 +195,10 @@ impl Viewer {
         Ok(())
     }
 
-    /// The lessons on the mean and on random numbers speak of the plain sampler, so they borrow that setting.
-    fn switch_lesson(&mut self, lesson: Option<&'static Lesson>) -> Result<()> {
-        let own = self.sampler_before_lesson.take().unwrap_or(self.session.settings().integral.sampler);
-        let borrows = lesson.is_some_and(|lesson| lesson.patch().is_some());
-        self.sampler_before_lesson = borrows.then_some(own);
-        let mut settings = self.session.settings().clone();
-        settings.integral.sampler = if borrows { Sampler::Hash } else { own };
-        self.session.tamper(lesson.is_some(), |renderer| {
-            self.lab.switch(renderer, lesson)?;
-            renderer.apply(&settings).map(drop)
-        })
-    }
-
     fn save(&mut self, format: Format) -> Result<()> {
         let name = PathBuf::from(self.controls.file_name(format));
-        // A mean that is wrong on purpose must not be resumed.
-        let recipe = self.lab.lesson.is_none().then(|| Recipe::of(self.session.renderer()));
-        let bytes = self.session.read(|renderer| output::view_bytes(renderer, recipe.as_ref(), &name))?;
+        let recipe = self.recipe();
+        let bytes = self.session.read(|renderer| output::view_bytes(renderer, Some(&recipe), &name))?;
         self.write(&name, &bytes)?;
         if self.session.settings().look.view == View::Mean && self.session.past_shown().is_none() {
             self.session.mark_saved();
@@ -229,9 +213,13 @@ impl Viewer {
         }
         self.session.show_past(None)?;
         let name = PathBuf::from(self.controls.file_name(Format::Exr));
-        let recipe = Recipe { view: Some(View::Mean), ..Recipe::of(self.session.renderer()) };
+        let recipe = Recipe { view: Some(View::Mean), ..self.recipe() };
         let bytes = self.session.read(|renderer| output::mean_bytes(renderer, &recipe, &name))?;
         self.write(&name, &bytes)
+    }
+
+    fn recipe(&self) -> Recipe {
+        Recipe { is_experiment: self.lab.has_tampered(), ..Recipe::of(self.session.renderer()) }
     }
 
     fn write(&mut self, name: &Path, bytes: &[u8]) -> Result<()> {

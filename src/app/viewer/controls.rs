@@ -3,7 +3,7 @@
 use super::loader::{Loading, Request};
 use crate::files::output::Format;
 use crate::interactive::Direction;
-use crate::lab::Lesson;
+use crate::lab::{Experiment, SITES, Site};
 use crate::text::{note, printable};
 use egui_file_dialog::{DialogState, FileDialog};
 use glam::DVec2;
@@ -19,7 +19,7 @@ pub enum Action {
     SaveAndClose,
     Close,
     Open(Request),
-    Lesson(Option<&'static Lesson>),
+    Experiment(Experiment),
     /// A click on the picture, in pixels.
     Pick(DVec2),
 }
@@ -33,6 +33,13 @@ pub enum Tab {
     Save,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum LabPage {
+    Lessons,
+    Barriers,
+    Cost,
+}
+
 pub struct Notice {
     pub text: String,
     pub is_error: bool,
@@ -43,6 +50,11 @@ pub struct Controls {
     pub actions: Vec<Action>,
     pub panel_visible: bool,
     pub tab: Tab,
+    pub lab_page: LabPage,
+    /// The barrier whose fields are shown.
+    pub site: Site,
+    /// Why the shaders as last saved cannot be used.
+    pub shader_error: Option<String>,
     /// The part of the scene whose parameters are shown.
     pub part: usize,
     pub magnifier: bool,
@@ -63,6 +75,9 @@ impl Controls {
             actions: Vec::new(),
             panel_visible,
             tab: Tab::Render,
+            lab_page: LabPage::Lessons,
+            site: SITES[0],
+            shader_error: None,
             part: 0,
             magnifier: false,
             pointer: None,
@@ -72,6 +87,10 @@ impl Controls {
             loading: None,
             file_dialog: None,
         }
+    }
+
+    pub fn shows(&self, page: LabPage) -> bool {
+        self.panel_visible && self.tab == Tab::Lab && self.lab_page == page
     }
 
     pub fn browse(&mut self) {

@@ -19,14 +19,7 @@ use winit::window::WindowId;
 pub fn run(arguments: &WindowArgs, log: &Arc<ValidationLog>) -> Result<u8> {
     let signals = Signals::catch()?;
     let event_loop = EventLoop::new().ok().context(NoDisplay)?;
-    // `--break` implies `--validate`, but a lesson that needs no layer runs without one too.
-    let validate = match arguments.fault {
-        Some(lesson) if !arguments.device.validate => {
-            lesson.needs().is_some() || Instance::validation_layer_version()?.is_some()
-        }
-        _ => arguments.device.validate,
-    };
-    let instance = Instance::for_display(&event_loop, validate.then(|| log.clone()))?;
+    let instance = Instance::for_display(&event_loop, log_for(arguments, log)?)?;
     let mut settings = arguments.picture.settings()?;
     settings.schedule.frames = arguments.picture.frames.unwrap_or(limits::SAMPLES);
     settings.schedule.spp = arguments.picture.spp.unwrap_or(Spp::Auto);
@@ -37,6 +30,19 @@ pub fn run(arguments: &WindowArgs, log: &Arc<ValidationLog>) -> Result<u8> {
         Ok(Some(viewer))
     })?;
     Ok(signals.received().map_or(0, |signal| 128 + signal))
+}
+
+/// Where the layer's messages go, if it is to be loaded. Only those in `counted` decide the exit code.
+fn log_for(arguments: &WindowArgs, counted: &Arc<ValidationLog>) -> Result<Option<Arc<ValidationLog>>> {
+    let is_installed = || Instance::validation_layer_version().map(|version| version.is_some());
+    Ok(match arguments.fault {
+        _ if arguments.device.validate => Some(counted.clone()),
+        // `--break` implies `--validate`, but a lesson that needs no layer runs without one too.
+        Some(lesson) if lesson.needs().is_some() || is_installed()? => Some(counted.clone()),
+        // For the message under the verdict.
+        None if !arguments.workbench.barrier.is_empty() && is_installed()? => Some(ValidationLog::collecting()),
+        _ => None,
+    })
 }
 
 /// Opens a bare window that takes no input, for as long as `work` runs.

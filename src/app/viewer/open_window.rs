@@ -1,6 +1,6 @@
 //! The open window: takes events, runs the panel, and draws a frame whenever there is something new.
 
-use super::controls::{Action, Controls};
+use super::controls::{Action, Controls, LabPage, Tab};
 use super::loader::Request;
 use super::painter::Painter;
 use super::title::Title;
@@ -13,6 +13,7 @@ use crate::lab::Live;
 use crate::render::{Progress, Renderer, readable_exposure};
 use crate::scene::Environment;
 use crate::settings::{Sampler, Settings};
+use crate::shaders::ShaderFolder;
 use crate::text::note;
 use anyhow::Result;
 use std::path::PathBuf;
@@ -31,12 +32,13 @@ const HIDDEN_AFTER: Duration = Duration::from_millis(250);
 /// How often to look whether a background job has finished.
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
-/// `actions.rs` has the half that carries out what the user asks for.
+/// `actions.rs` and `lab_actions.rs` carry out what the user asks for.
 pub struct Viewer {
     // First, because dropping it waits for the work that uses the painter and the swapchain.
     pub(super) session: Session,
     painter: Painter,
     pub(super) lab: Live,
+    pub(super) shader_folder: Option<ShaderFolder>,
     input: egui_winit::State,
     pub(super) controls: Controls,
     pub(super) screen: Screen,
@@ -66,6 +68,8 @@ impl Viewer {
         arguments: &WindowArgs,
         mut settings: Settings,
     ) -> Result<Self> {
+        let (shader_folder, shaders) =
+            arguments.workbench.shaders.as_deref().map(ShaderFolder::watch).transpose()?.unzip();
         let size = match arguments.picture.size {
             Some([width, height]) => PhysicalSize::new(width, height).into(),
             None => LogicalSize::new(DEFAULT_SIZE[0], DEFAULT_SIZE[1]).into(),
@@ -87,6 +91,7 @@ impl Viewer {
             session: Session::new(renderer)?,
             painter: Painter::new(&screen.gpu),
             lab: Live::default(),
+            shader_folder,
             widget_list: WidgetList::if_wanted(&context),
             input: egui_winit::State::new(context, egui::ViewportId::ROOT, &window, scale, None, Some(2048)),
             controls: Controls::new(!arguments.no_panel),
@@ -104,8 +109,14 @@ impl Viewer {
             title: Title::new(),
             sampler_before_lesson: None,
         };
-        if arguments.fault.is_some() {
-            viewer.act(Action::Lesson(arguments.fault))?;
+        shaders.into_iter().for_each(|shaders| viewer.adopt_shaders(shaders));
+        let experiment = arguments.experiment();
+        if !experiment.edits.is_empty() {
+            (viewer.controls.tab, viewer.controls.lab_page) = (Tab::Lab, LabPage::Barriers);
+            viewer.controls.site = experiment.edits[0].site;
+        }
+        if experiment.breaks_the_frame() || experiment.worst_case {
+            viewer.switch_experiment(experiment)?;
         }
         Ok(viewer)
     }
@@ -151,14 +162,12 @@ impl Viewer {
 
     /// Asks for the next frame if there is work, and says how long the loop may sleep.
     pub fn before_waiting(&mut self) -> Result<ControlFlow> {
+        self.poll_lab();
         let now = Instant::now();
-        if self.lab.poll(self.session.renderer()) {
-            self.repaint_at = Some(now);
-        }
         if self.controls.loading.is_some() {
             self.repaint_at.get_or_insert(now + POLL_INTERVAL);
         }
-        let polling = self.lab.is_waiting().then(|| now + POLL_INTERVAL);
+        let polling = (self.lab.is_waiting() || self.shader_folder.is_some()).then(|| now + POLL_INTERVAL);
         let due = [self.repaint_at, self.moving_until, polling].into_iter().flatten().min();
         let busy = self.session.is_busy();
         if !busy && due.is_none_or(|due| due > now) {
@@ -175,7 +184,7 @@ impl Viewer {
         self.moving_until = None;
         self.session.set_moving(false)?;
         if !self.session.is_busy() {
-            return Ok(ControlFlow::Wait);
+            return Ok(polling.map_or(ControlFlow::Wait, ControlFlow::WaitUntil));
         }
         self.session.advance()?;
         self.title.update(&self.window, &self.session);
@@ -230,6 +239,7 @@ impl Viewer {
         if std::mem::replace(&mut self.window_size, size) != size {
             self.resize(size)?;
         }
+        self.tolerating(Self::follow_lab)?;
         self.follow_motion(context.input(|input| input.pointer.any_down()))?;
 
         let Some(swapchain) = &self.screen.swapchain else { return Ok(()) };

@@ -76,11 +76,14 @@ impl Desktop {
     pub fn open_command(&self, command: Command) -> Window<'_> {
         let _ = std::fs::remove_file(self.folder.path("widgets.json"));
         let log = std::fs::File::create(self.folder.path("window.log")).unwrap();
-        let process = Running::start(self.on_display(command).env("MEANLIGHT_WIDGETS", "widgets.json").stderr(log));
+        let mut command = self.on_display(command);
+        let process = Running::start(
+            command.env("MEANLIGHT_WIDGETS", "widgets.json").stdout(log.try_clone().unwrap()).stderr(log),
+        );
         let mut window = Window { desktop: self, id: String::new(), process };
         window.id = eventually("the window", || {
             assert!(window.process.0.try_wait().unwrap().is_none(), "{}", window.log());
-            let found = self.tool("xdotool search --onlyvisible --name 'meanlight -'").stdout;
+            let found = self.tool("xdotool search --onlyvisible --name '(meanlight|minimal) -'").stdout;
             String::from_utf8(found).unwrap().lines().next().map(str::to_owned)
         });
         window.xdo("windowactivate --sync WINDOW");

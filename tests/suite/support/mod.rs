@@ -1,4 +1,5 @@
 pub mod desktop;
+pub mod docs;
 pub mod gltf;
 pub mod models;
 pub mod probe;

@@ -2,7 +2,7 @@
 
 use super::theme::{self, ACCENT, ALARM, GAP, PADDING, QUIET, TEXT, WELL};
 use super::{close_question, lab_view, magnifier, plot, status, tabs, timeline};
-use crate::app::viewer::controls::{Action, Controls, Tab};
+use crate::app::viewer::controls::{Action, Controls, LabPage, Tab};
 use crate::app::viewer::loader::Request;
 use crate::interactive::Session;
 use crate::lab::Live;
@@ -32,7 +32,7 @@ pub fn show(ui: &mut Ui, settings: &mut Settings, controls: &mut Controls, sessi
         theme::card(ui, "timeline", Align2::CENTER_BOTTOM, vec2(0.0, -GAP), width, |ui| {
             timeline::show(ui, controls, session)
         });
-        if screen.width() > WIDTH + SIDE_WIDTH + 3.0 * GAP {
+        if screen.width() > WIDTH + SIDE_WIDTH + 3.0 * GAP && !controls.shows(LabPage::Barriers) {
             let card =
                 theme::card(ui, "noise", Align2::RIGHT_TOP, vec2(-GAP, GAP), SIDE_WIDTH, |ui| plot::show(ui, renderer));
             side_top = card.bottom() + GAP;
@@ -43,9 +43,10 @@ pub fn show(ui: &mut Ui, settings: &mut Settings, controls: &mut Controls, sessi
             magnifier::show(ui, session)
         });
     }
-    if live.lesson.is_some() || !live.messages.is_empty() {
-        let [left, right] = if controls.panel_visible { [WIDTH + 2.0 * GAP, SIDE_WIDTH + 2.0 * GAP] } else { [GAP; 2] };
-        let width = (screen.width() - left - right).clamp(140.0, 720.0);
+    if lab_view::has_banner(controls, live) {
+        let left = if controls.panel_visible { WIDTH + 2.0 * GAP } else { GAP };
+        let right = if side_top > GAP || controls.magnifier { SIDE_WIDTH + 2.0 * GAP } else { GAP };
+        let width = (screen.width() - left - right).clamp(140.0, 800.0);
         theme::card(ui, "banner", Align2::LEFT_TOP, vec2(left, GAP), width, |ui| lab_view::banner(ui, controls, live));
     }
     notice(ui, controls);

@@ -1,8 +1,10 @@
 //! The cards that float over the picture. They edit a copy of the settings, and ask for actions.
 
+mod barrier_page;
 mod close_question;
 mod lab_view;
 mod layout;
+mod live_diagram;
 mod magnifier;
 mod plot;
 mod scene_tab;

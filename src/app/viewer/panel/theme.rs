@@ -10,6 +10,7 @@ pub const QUIET: Color32 = Color32::from_rgb(146, 152, 164);
 pub const ACCENT: Color32 = Color32::from_rgb(255, 184, 76);
 /// For what is being read.
 pub const COOL: Color32 = Color32::from_rgb(110, 180, 255);
+pub const GOOD: Color32 = Color32::from_rgb(132, 214, 150);
 pub const ALARM: Color32 = Color32::from_rgb(255, 122, 112);
 
 /// Between a card and the window's edge, or the next card.
