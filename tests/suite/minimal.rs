@@ -11,8 +11,10 @@ use std::path::{Path, PathBuf};
 /// picture after a resize and at least 128 samples, and all that it printed.
 fn watch(desktop: &Desktop, program: &Path) -> (RgbImage, String) {
     let page = section("docs/minimal.md", "Validate it");
-    let mut command = desktop.folder.program(program);
-    command.envs(page.lines().filter_map(|line| line.trim().strip_prefix("export ")?.split_once('=')));
+    let (for_newer, for_older) = page.split_once("layer 1.3.239").unwrap();
+    let is_newer = meanlight::gpu::Instance::validation_layer_version().unwrap().unwrap() >= [1, 4, 0];
+    let (mut command, variables) = (desktop.folder.program(program), if is_newer { for_newer } else { for_older });
+    command.envs(variables.lines().filter_map(|line| line.trim().strip_prefix("export ")?.split_once('=')));
     let window = desktop.open_command(command);
     for size in ["333 201", "1 1", "160 90"] {
         window.xdo(&format!("windowsize --sync WINDOW {size} sleep 0.2"));
