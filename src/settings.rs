@@ -118,15 +118,26 @@ macro_rules! display_in_lower_case {
 }
 display_in_lower_case!(Sampler, Tonemap, View, Pass);
 
+/// Russian roulette ends nearly every path long before this.
+pub const DEFAULT_MODEL_DEPTH: u32 = 128;
 pub const DEFAULT_FRAMES: u32 = 256;
 pub const EXPOSURE_RANGE: std::ops::RangeInclusive<f32> = -40.0..=40.0;
+
+impl Integral {
+    /// The same view, small enough to be traced in a moment.
+    pub(crate) fn trial(&self) -> Self {
+        const LONGER_SIDE: u32 = 48;
+        let size = self.size.map(|side| (side * LONGER_SIDE).div_ceil(self.size[0].max(self.size[1])));
+        Self { size, seed: 0, ..self.clone() }
+    }
+}
 
 impl Settings {
     /// What `meanlight render` uses for this scene when given no other flag.
     pub fn new(scene: Scene, size: [u32; 2]) -> Self {
         let (depth, tonemap) = match scene {
             Scene::Spheres(_) => (3, Tonemap::None),
-            Scene::Model(_) => (8, Tonemap::Neutral),
+            Scene::Model(_) => (DEFAULT_MODEL_DEPTH, Tonemap::Neutral),
         };
         Self {
             integral: Integral {

@@ -2,48 +2,51 @@
 // never gains light. Directions point away from the surface.
 
 #include "model/ggx.glsl"
+#include "model/albedo.glsl"
 
-// The lobes that are sampled apart from the cosine-weighted one, as indices into `Bsdf.chances`.
+// The lobes of facets, as indices into `Bsdf.chances`.
 const uint LOBE_GLOSS = 0, LOBE_THIN = 1, LOBE_GLASS = 2, LOBE_COAT = 3;
+
+// A sheet that blurs less than this counts as a pane, and bends nothing. It is a roughness of 0.05.
+const float PANE_ALPHA = 0.002501;
+// The same for a boundary between two media that differ by less than this. Its rays would have no facet to belong to.
+const float LEAST_CONTRAST = 0.01;
 
 struct Bsdf {
     vec3 towards_eye;
     vec3 geometric_normal;
-    vec4 chances;  // of sampling each lobe. The rest goes to the cosine-weighted one
+    vec4 chances;              // of sampling each lobe of facets
+    float translucent_chance;  // the rest goes to diffuse and sheen
+    float albedo;              // roughly what all the lobes scatter together
 
     vec3 diffuse;
+    vec3 translucent;  // diffuse on the far side
     vec3 diffuse_normal;
 
-    // The GGX facets that gloss, thin and glass share.
-    vec3 normal;
-    float cos_out;
-    float alpha;
-
     // Gloss: the reflection of metal and dielectric together, head on and at the rim.
+    Facets facets;
+    float cos_out;
     vec3 f0;
     vec3 f90;
 
-    vec3 thin;      // the same lobe on the far side of a rough sheet
-    vec3 straight;  // what passes a smooth sheet undeflected. No lobe has it: see path.glsl
+    vec3 thin;  // a lobe like it on the far side of a rough sheet
+    float thin_alpha;
+    vec3 straight;  // what passes undeflected. No lobe has it: see path.glsl
+    vec3 passing;   // all that passes the glass, deflected or not
 
     float glass;  // the share that is the boundary of a volume
     vec3 glass_f0;
     float glass_f90;
+    vec4 glass_film;  // the reflectance of a film on it, and how much of that there is
     vec3 tint;
-    float eta;  // the far side's index of refraction over this side's
+    float eta;
 
     vec3 sheen;
     float sheen_alpha;
 
     float coat;
-    vec3 coat_normal;
-    float coat_alpha;
+    Facets coat_facets;
 };
-
-float schlick_weight(float cosine) {
-    float x = clamp(1.0 - cosine, 0.0, 1.0);
-    return x * x * x * x * x;
-}
 
 // A shading normal may send the mirror direction into the surface, which would show as a black rim.
 // This bends it just far enough that the direction grazes the surface instead.
@@ -60,36 +63,41 @@ Bsdf matte_bsdf(Surface surface, vec3 towards_eye) {
     bsdf.towards_eye = towards_eye;
     bsdf.geometric_normal = surface.normal;
     bsdf.chances = vec4(0);
+    bsdf.translucent_chance = 0.0;
+    bsdf.albedo = 1.0;
 
     bsdf.diffuse = surface.material.base_colour.rgb;
+    bsdf.translucent = vec3(0);
     bsdf.diffuse_normal = surface.shading_normal;
 
-    bsdf.normal = VERTICES ? keep_reflection_above(surface.shading_normal, surface.normal, towards_eye) : surface.normal;
-    bsdf.cos_out = clamp(dot(towards_eye, bsdf.normal), 1e-6, 1.0);
-    bsdf.alpha = ggx_alpha(surface.material.roughness);
+    vec3 normal = VERTICES ? keep_reflection_above(surface.shading_normal, surface.normal, towards_eye) : surface.normal;
+    bsdf.facets = round_facets(normal, ggx_alpha(surface.material.roughness));
+    bsdf.cos_out = clamp(dot(towards_eye, normal), 1e-6, 1.0);
+    bsdf.f0 = bsdf.f90 = vec3(0);
 
-    bsdf.f0 = bsdf.f90 = bsdf.thin = bsdf.straight = vec3(0);
+    bsdf.thin = bsdf.straight = bsdf.passing = vec3(0);
+    bsdf.thin_alpha = 1.0;
 
     bsdf.glass = bsdf.glass_f90 = 0.0;
     bsdf.glass_f0 = bsdf.tint = vec3(0);
+    bsdf.glass_film = vec4(0);
     bsdf.eta = 1.5;
 
     bsdf.sheen = vec3(0);
     bsdf.sheen_alpha = 1.0;
 
     bsdf.coat = 0.0;
-    bsdf.coat_normal = surface.normal;
-    bsdf.coat_alpha = 1.0;
+    bsdf.coat_facets = round_facets(surface.normal, 1.0);
     return bsdf;
 }
 
 // Adds the clearcoat, and returns the share of the light that it reflects.
 float add_coat(inout Bsdf bsdf, Surface surface) {
     float roughness = surface.material.clearcoat_roughness;
-    if (VERTICES) bsdf.coat_normal = keep_reflection_above(surface.coat_normal, surface.normal, bsdf.towards_eye);
-    vec4 albedo = albedos(clamp(dot(bsdf.towards_eye, bsdf.coat_normal), 0.0, 1.0), roughness);
+    vec3 normal = VERTICES ? keep_reflection_above(surface.coat_normal, surface.normal, bsdf.towards_eye) : surface.normal;
+    vec4 albedo = albedos(clamp(dot(bsdf.towards_eye, normal), 0.0, 1.0), roughness);
     bsdf.coat = surface.material.clearcoat;
-    bsdf.coat_alpha = ggx_alpha(roughness);
+    bsdf.coat_facets = round_facets(normal, ggx_alpha(roughness));
     bsdf.chances[LOBE_COAT] = bsdf.coat * (0.04 * albedo.x + albedo.y);
     return bsdf.chances[LOBE_COAT];
 }
@@ -103,44 +111,97 @@ float add_sheen(inout Bsdf bsdf, PackedMaterial material, float arriving) {
     return max3(bsdf.sheen) * albedo;
 }
 
+// Fresnel's equations, stretched so that they run from the material's f0 to its f90.
+vec3 glass_fresnel(Bsdf bsdf, float cosine, float eta) {
+    float exact = fresnel(cosine, eta), head_on = f0_of(eta);
+    if (exact == 1.0) return vec3(1);
+    vec3 bare = mix(bsdf.glass_f0, vec3(bsdf.glass_f90), clamp((exact - head_on) / (1.0 - head_on), 0.0, 1.0));
+    return IRIDESCENCE ? mix(bare, bsdf.glass_film.rgb, bsdf.glass_film.a) : bare;
+}
+
 // Makes this share of the surface the boundary of a volume.
-void add_glass(inout Bsdf bsdf, Surface surface, vec3 f0, float share) {
-    bsdf.glass = bsdf.chances[LOBE_GLASS] = share;
-    bsdf.glass_f0 = f0;
+void add_glass(inout Bsdf bsdf, Surface surface, float share, vec4 film) {
+    if (abs(surface.eta - 1.0) < LEAST_CONTRAST) {
+        bsdf.straight = bsdf.passing = share * surface.tint;
+        return;
+    }
+    bsdf.chances[LOBE_GLASS] = share;
+    // Scaled up by what rough facets would lose to each other's shadows.
+    bsdf.glass = share / glass_albedo(bsdf.cos_out, surface.material.roughness, surface.eta);
+    bsdf.glass_f0 = min(f0_of(surface.eta) * surface.material.specular_colour, 1.0) * surface.material.specular;
     bsdf.glass_f90 = surface.material.specular;
-    // Light crosses a volume's boundary twice, and is to take on its colour once.
-    bsdf.tint = sqrt(surface.material.base_colour.rgb);
-    bsdf.eta = surface.front ? surface.material.ior : 1.0 / surface.material.ior;
+    bsdf.glass_film = film;
+    bsdf.tint = surface.tint;
+    bsdf.eta = surface.eta;
+    // A ray that has not been bent on its way in leaves a slab as it entered it, and not at the critical angle.
+    bsdf.passing = share * surface.tint * (1.0 - max3(glass_fresnel(bsdf, bsdf.cos_out, max(bsdf.eta, 1.0 / bsdf.eta))));
+}
+
+// Lets this much light pass a thin sheet. The nearer its index of refraction is to 1, the less it blurs.
+void add_sheet(inout Bsdf bsdf, PackedMaterial material, vec3 passing) {
+    float alpha = bsdf.facets.alpha * min(2.0 * (material.ior - 1.0), 1.0);
+    bsdf.passing = passing;
+    if (alpha < PANE_ALPHA) {
+        bsdf.straight = passing;
+    } else {
+        vec4 albedo = albedos(bsdf.cos_out, sqrt(alpha));
+        bsdf.thin = passing / (albedo.x + albedo.y);
+        bsdf.thin_alpha = alpha;
+        bsdf.chances[LOBE_THIN] = max3(passing);
+    }
+}
+
+// Stretches the gloss along the surface's tangent, and returns its albedos.
+vec4 brush(inout Bsdf bsdf, Surface surface) {
+    float strength = surface.material.anisotropy, roughness = surface.material.roughness;
+    vec3 normal = bsdf.facets.normal;
+    bsdf.facets.tangent = unit_or(cross(cross(normal, surface.brushing), normal), basis_around(normal)[0]);
+    bsdf.facets.alpha_along = mix(bsdf.facets.alpha, 1.0, strength * strength);
+
+    float along = dot(bsdf.towards_eye, bsdf.facets.tangent) * inversesqrt(max(1.0 - bsdf.cos_out * bsdf.cos_out, 1e-6));
+    // The mean over all directions only tints, so that of round facets of about this width will do.
+    float mean = albedos(1.0, sqrt(0.5 * (bsdf.facets.alpha + bsdf.facets.alpha_along))).z;
+    return vec4(brushed_albedos(bsdf.cos_out, along, roughness, strength), mean, 0);
 }
 
 // Adds the metal and the dielectric under the layers, which get the share `arriving` of the light.
 void add_base(inout Bsdf bsdf, Surface surface, float arriving) {
     PackedMaterial material = surface.material;
-    vec3 base = material.base_colour.rgb, f0 = min(material.f0, 1.0) * material.specular;
-    float dielectric = arriving * (1.0 - material.metallic);
-    float transmission = TRANSMISSION ? material.transmission : 0.0;
-    if (TRANSMISSION && (material.flags & MATERIAL_VOLUME) != 0) {
-        add_glass(bsdf, surface, f0, dielectric * transmission);
-        dielectric -= bsdf.glass;
+    vec3 base = material.base_colour.rgb, metal_f0 = base, metal_f90 = vec3(1);
+    vec3 f0 = min(f0_of(material.ior) * material.specular_colour, 1.0) * material.specular, f90 = vec3(material.specular);
+    vec4 film = vec4(0);
+    if (IRIDESCENCE && material.iridescence > 0.0 && material.iridescence_thickness > 0.0) {
+        // The film's colour is that for the mirror direction, on all facets.
+        film = vec4(film_reflectance(material, bsdf.cos_out, f0), material.iridescence);
+        vec3 on_metal = film_reflectance(material, bsdf.cos_out, base);
+        f0 = mix(f0, film.rgb, film.a);
+        f90 = mix(f90, film.rgb, film.a);
+        metal_f0 = mix(metal_f0, on_metal, film.a);
+        metal_f90 = mix(metal_f90, on_metal, film.a);
+    }
+
+    float dielectric = arriving * (1.0 - material.metallic), transmission = TRANSMISSION ? material.transmission : 0.0;
+    if (is_volume(surface)) {
+        add_glass(bsdf, surface, dielectric * transmission, film);
+        dielectric *= 1.0 - transmission;
         transmission = 0.0;
     }
 
-    vec4 albedo = albedos(bsdf.cos_out, material.roughness);
-    vec3 metal = arriving * material.metallic * multiple_scattering(albedo, base, 1.0);
-    vec3 gloss = multiple_scattering(albedo, f0, material.specular);
-    bsdf.f0 = metal * base + dielectric * gloss * f0;
-    bsdf.f90 = metal + dielectric * gloss * material.specular;
+    vec4 albedo = ANISOTROPY && material.anisotropy > 0.0 ? brush(bsdf, surface) : albedos(bsdf.cos_out, material.roughness);
+    vec3 metal = arriving * material.metallic * multiple_scattering(albedo, metal_f0, metal_f90);
+    vec3 gloss = multiple_scattering(albedo, f0, f90);
+    bsdf.f0 = metal * metal_f0 + dielectric * gloss * f0;
+    bsdf.f90 = metal * metal_f90 + dielectric * gloss * f90;
     bsdf.chances[LOBE_GLOSS] = max3(bsdf.f0 * albedo.x + bsdf.f90 * albedo.y);
 
-    // What the dielectric does not reflect is scattered back, or passes a thin sheet.
-    float reflected = max3(gloss * (f0 * albedo.x + material.specular * albedo.y));
-    vec3 entering = base * dielectric * max(1.0 - reflected, 0.0);
-    bsdf.diffuse = entering * (1.0 - transmission);
-    if (PANES && (material.flags & MATERIAL_PANE) != 0) {
-        bsdf.straight = entering * transmission;
-    } else if (TRANSMISSION) {
-        bsdf.thin = entering * transmission / (albedo.x + albedo.y);
-        bsdf.chances[LOBE_THIN] = max3(entering) * transmission;
+    // What the dielectric does not reflect passes a thin sheet, or is scattered to either side.
+    float entering = dielectric * max(1.0 - max3(gloss * (f0 * albedo.x + f90 * albedo.y)), 0.0);
+    if (TRANSMISSION && transmission > 0.0) add_sheet(bsdf, material, base * entering * transmission);
+    bsdf.diffuse = base * entering * (1.0 - transmission);
+    if (TRANSLUCENCY) {
+        bsdf.diffuse *= 1.0 - material.diffuse_transmission;
+        bsdf.translucent = material.diffuse_transmission_colour * entering * (1.0 - transmission) * material.diffuse_transmission;
+        bsdf.translucent_chance = max3(bsdf.translucent);
     }
 }
 
@@ -157,73 +218,73 @@ Bsdf bsdf_at(Surface surface, vec3 towards_eye) {
     }
     add_base(bsdf, surface, arriving);
 
-    // So far each chance is what its lobe reflects. Diffuse and sheen share the cosine-weighted one.
-    bsdf.chances /= max(dot(bsdf.chances, vec4(1)) + max3(bsdf.diffuse) + sheen_albedo, 1e-20);
+    // So far each chance is what its lobe scatters. Diffuse and sheen share the cosine-weighted one.
+    bsdf.albedo = dot(bsdf.chances, vec4(1)) + bsdf.translucent_chance + max3(bsdf.diffuse) + sheen_albedo;
+    bsdf.chances /= max(bsdf.albedo, 1e-20);
+    bsdf.translucent_chance /= max(bsdf.albedo, 1e-20);
     return bsdf;
 }
 
-// Fresnel's equations, stretched so that they run from the material's f0 to its f90.
-vec3 glass_fresnel(Bsdf bsdf, float cosine) {
-    float eta = bsdf.eta, far_squared = 1.0 - (1.0 - cosine * cosine) / (eta * eta);
-    if (far_squared <= 0.0) return vec3(1);
-    float far = sqrt(far_squared);
-    vec3 amplitudes = vec3(cosine - eta * far, eta * cosine - far, 1.0 - eta) / vec3(cosine + eta * far, eta * cosine + far, 1.0 + eta);
-    vec3 powers = amplitudes * amplitudes;
-    return mix(bsdf.glass_f0, vec3(bsdf.glass_f90), clamp((0.5 * (powers.x + powers.y) - powers.z) / (1.0 - powers.z), 0.0, 1.0));
-}
+// In the three functions below, rgb is the BSDF times the cosine, and w the density of sampling the direction.
 
-// Light from the far side. Walter et al., "Microfacet Models for Refraction through Rough Surfaces" (2007).
-vec4 evaluate_through(Bsdf bsdf, vec3 towards_light, float cos_in) {
-    float unshadowed = ggx_unshadowed(bsdf.cos_out, cos_in, bsdf.alpha);
-    vec3 facet = unit_or(bsdf.towards_eye + reflect(towards_light, bsdf.normal), bsdf.normal);
-    vec4 sum = 0.25 * ggx_visible(bsdf.normal, facet, bsdf.cos_out, bsdf.alpha) * vec4(bsdf.thin * unshadowed, bsdf.chances[LOBE_THIN]);
+// Light from the far side.
+vec4 evaluate_through(Bsdf bsdf, vec3 towards_light) {
+    vec3 normal = bsdf.facets.normal;
+    vec4 sum = vec4(0);
+    if (TRANSLUCENCY) sum = vec4(bsdf.translucent, bsdf.translucent_chance) * max(-dot(towards_light, bsdf.diffuse_normal), 0.0) / PI;
+    if (!TRANSMISSION || dot(towards_light, normal) >= 0.0) return sum;
 
-    facet = unit_or(bsdf.towards_eye + bsdf.eta * towards_light, bsdf.normal);
-    facet = dot(facet, bsdf.normal) < 0.0 ? -facet : facet;
+    vec3 facet = unit_or(bsdf.towards_eye + reflect(towards_light, normal), normal);
+    vec2 visible = ggx_visible(round_facets(normal, bsdf.thin_alpha), facet, bsdf.towards_eye, towards_light);
+    sum += 0.25 * vec4(bsdf.thin * visible.y, bsdf.chances[LOBE_THIN] * visible.x);
+
+    // Walter et al., "Microfacet Models for Refraction through Rough Surfaces" (2007). As in Cycles, radiance is
+    // not made denser inside a volume. That would cancel on the way out, and an open mesh has no way out.
+    facet = unit_or(bsdf.towards_eye + bsdf.eta * towards_light, normal);
+    facet = dot(facet, normal) < 0.0 ? -facet : facet;
     float near = dot(facet, bsdf.towards_eye), far = -dot(facet, towards_light), bend = near - bsdf.eta * far;
-    if (bsdf.glass > 0.0 && near > 0.0 && far > 0.0) {
-        float density = ggx_visible(bsdf.normal, facet, bsdf.cos_out, bsdf.alpha) * near * far / (bend * bend);
-        // Radiance is denser by eta^2 in the denser medium, which cancels that factor of the Jacobian.
-        vec3 fresnel = glass_fresnel(bsdf, near);
-        sum += density * vec4(bsdf.glass * (1.0 - max3(fresnel)) * bsdf.tint * unshadowed,
-                              bsdf.chances[LOBE_GLASS] * (1.0 - max3(fresnel)) * bsdf.eta * bsdf.eta);
+    if (VOLUMES && bsdf.glass > 0.0 && near > 0.0 && far > 0.0) {
+        visible = ggx_visible(round_facets(normal, bsdf.facets.alpha), facet, bsdf.towards_eye, towards_light);
+        float refracted = (1.0 - max3(glass_fresnel(bsdf, near, bsdf.eta))) * near * far * bsdf.eta * bsdf.eta / (bend * bend);
+        sum += refracted * vec4(bsdf.glass * bsdf.tint * visible.y, bsdf.chances[LOBE_GLASS] * visible.x);
     }
     return sum;
 }
 
-// The BSDF times the cosine, and in w the density with which sample_bsdf gives this direction.
-vec4 evaluate_bsdf(Bsdf bsdf, vec3 towards_light) {
-    float cos_in = dot(towards_light, bsdf.normal);
-    // The triangle decides the side, so that shading normals leak no light.
-    if (dot(towards_light, bsdf.geometric_normal) <= 0.0) {
-        return TRANSMISSION && cos_in < 0.0 ? evaluate_through(bsdf, towards_light, -cos_in) : vec4(0);
-    }
-    vec4 sum = vec4(bsdf.diffuse, max(1.0 - dot(bsdf.chances, vec4(1)), 0.0)) * max(dot(towards_light, bsdf.diffuse_normal), 0.0) / PI;
+// Light from the eye's side.
+vec4 evaluate_reflection(Bsdf bsdf, vec3 towards_light) {
+    float diffuse_chance = max(1.0 - dot(bsdf.chances, vec4(1)) - bsdf.translucent_chance, 0.0);
+    vec4 sum = vec4(bsdf.diffuse, diffuse_chance) * max(dot(towards_light, bsdf.diffuse_normal), 0.0) / PI;
     if (!GLOSS) return sum;
 
-    vec3 facet = unit_or(bsdf.towards_eye + towards_light, bsdf.normal);
-    float cos_facet = dot(facet, bsdf.towards_eye), weight = schlick_weight(cos_facet);
+    vec3 normal = bsdf.facets.normal, facet = unit_or(bsdf.towards_eye + towards_light, normal);
+    float cos_in = dot(towards_light, normal), cos_facet = dot(facet, bsdf.towards_eye), weight = schlick_weight(cos_facet);
     if (cos_in > 0.0) {
-        vec4 fresnel = vec4(mix(bsdf.f0, bsdf.f90, weight), bsdf.chances[LOBE_GLOSS]);
-        if (TRANSMISSION) {
-            vec3 glass = glass_fresnel(bsdf, cos_facet);
-            fresnel += vec4(bsdf.glass * glass, bsdf.chances[LOBE_GLASS] * max3(glass));
+        vec2 visible = ggx_visible(bsdf.facets, facet, bsdf.towards_eye, towards_light);
+        sum += 0.25 * vec4(mix(bsdf.f0, bsdf.f90, weight) * visible.y, bsdf.chances[LOBE_GLOSS] * visible.x);
+        if (VOLUMES) {
+            if (ANISOTROPY) visible = ggx_visible(round_facets(normal, bsdf.facets.alpha), facet, bsdf.towards_eye, towards_light);
+            vec3 reflected = glass_fresnel(bsdf, cos_facet, bsdf.eta);
+            sum += 0.25 * vec4(bsdf.glass * reflected * visible.y, bsdf.chances[LOBE_GLASS] * max3(reflected) * visible.x);
         }
-        fresnel.rgb *= ggx_unshadowed(bsdf.cos_out, cos_in, bsdf.alpha);
-        sum += 0.25 * ggx_visible(bsdf.normal, facet, bsdf.cos_out, bsdf.alpha) * fresnel;
     }
     if (LAYERS && cos_in > 0.0) {
         // Estevez and Kulla's "Charlie" distribution (2017), with Ashikhmin's visibility.
-        float cosine = dot(facet, bsdf.normal), power = 1.0 / bsdf.sheen_alpha;
+        float cosine = dot(facet, normal), power = 1.0 / bsdf.sheen_alpha;
         float charlie = (2.0 + power) * pow(max(1.0 - cosine * cosine, 1e-12), 0.5 * power) / (2.0 * PI);
         sum.rgb += bsdf.sheen * charlie * cos_in / (4.0 * (cos_in + bsdf.cos_out - cos_in * bsdf.cos_out));
     }
-    float coat_in = dot(towards_light, bsdf.coat_normal), coat_out = max(dot(bsdf.towards_eye, bsdf.coat_normal), 1e-6);
-    if (LAYERS && coat_in > 0.0) {
-        float reflected = bsdf.coat * mix(0.04, 1.0, weight) * ggx_unshadowed(coat_out, coat_in, bsdf.coat_alpha);
-        sum += 0.25 * ggx_visible(bsdf.coat_normal, facet, coat_out, bsdf.coat_alpha) * vec4(vec3(reflected), bsdf.chances[LOBE_COAT]);
+    if (LAYERS && dot(towards_light, bsdf.coat_facets.normal) > 0.0) {
+        vec2 visible = ggx_visible(bsdf.coat_facets, facet, bsdf.towards_eye, towards_light);
+        sum += 0.25 * vec4(vec3(bsdf.coat * mix(0.04, 1.0, weight) * visible.y), bsdf.chances[LOBE_COAT] * visible.x);
     }
     return sum;
+}
+
+// The triangle decides the side, so that shading normals leak no light.
+vec4 evaluate_bsdf(Bsdf bsdf, vec3 towards_light) {
+    bool is_reflected = dot(towards_light, bsdf.geometric_normal) > 0.0;
+    return is_reflected ? evaluate_reflection(bsdf, towards_light) : evaluate_through(bsdf, towards_light);
 }
 
 // Draws a direction from one lobe. It fails if that lands on the side where the lobe is not.
@@ -233,20 +294,26 @@ bool sample_bsdf(Bsdf bsdf, vec2 u, float choice, out vec3 towards_light) {
     ends.yzw += ends.xyz;
     ends.zw += ends.xy;
     bool through = false;
-    vec3 normal = bsdf.normal;
+    vec3 normal;
     if (!GLOSS || choice >= ends[LOBE_COAT]) {
         normal = bsdf.diffuse_normal;
-        towards_light = cosine_weighted(normal, u);
+        through = TRANSLUCENCY && choice < ends[LOBE_COAT] + bsdf.translucent_chance;
+        towards_light = cosine_weighted(through ? -normal : normal, u);
     } else {
         bool coat = LAYERS && choice >= ends[LOBE_GLASS];
-        if (coat) normal = bsdf.coat_normal;
-        vec3 facet = ggx_sample_facet(normal, bsdf.towards_eye, coat ? bsdf.coat_alpha : bsdf.alpha, u);
+        bool glass = VOLUMES && !coat && choice >= ends[LOBE_THIN];
+        bool thin = TRANSMISSION && !coat && !glass && choice >= ends[LOBE_GLOSS];
+        Facets facets = coat ? bsdf.coat_facets : bsdf.facets;
+        if (glass || thin) facets = round_facets(facets.normal, thin ? bsdf.thin_alpha : facets.alpha);
+        normal = facets.normal;
+
+        vec3 facet = ggx_sample_facet(facets, bsdf.towards_eye, u);
         towards_light = reflect(-bsdf.towards_eye, facet);
-        if (TRANSMISSION && !coat && choice >= ends[LOBE_THIN]) {
-            float reflectance = max3(glass_fresnel(bsdf, dot(facet, bsdf.towards_eye)));
+        if (glass) {
+            float reflectance = max3(glass_fresnel(bsdf, dot(facet, bsdf.towards_eye), bsdf.eta));
             through = choice - ends[LOBE_THIN] >= bsdf.chances[LOBE_GLASS] * reflectance;
             if (through) towards_light = refract(-bsdf.towards_eye, facet, 1.0 / bsdf.eta);
-        } else if (TRANSMISSION && !coat && choice >= ends[LOBE_GLOSS]) {
+        } else if (thin) {
             through = true;
             towards_light = reflect(towards_light, normal);
         }

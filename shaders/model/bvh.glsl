@@ -6,6 +6,9 @@ const int DONE = int(0x80000000), LEAVE_INSTANCE = DONE + 1;
 
 // Lavapipe ends a shader's loops after 65,535 turns in all, and says nothing.
 bool traversal_cut_short = false;
+#ifndef IN_ONE_TURN
+#define IN_ONE_TURN
+#endif
 
 // A triangle of an instance.
 struct PlacedTriangle {
@@ -20,7 +23,24 @@ struct Hit {
     uint instance;
     float t;
     vec2 weights;   // of the second and third corner
+
+    // Another face at all but the same distance, as where two volumes touch. Only scenes with volumes look for one.
+    uint twin_material;  // or NONE
+    bool twin_front;
+    float twin_t;
 };
+
+// The camera does not see the back of a single-sided face, and nothing else sees an outline.
+const uint FOR_CAMERA = 0, FOR_BOUNCE = 1, FOR_SHADOW = 2;
+
+struct Query {
+    uint purpose;
+    uint passable;    // a shadow ray takes the first hit that it finds, unless the material has one of these flags
+    uint blend_seed;  // decides which blended triangles are there for this ray
+};
+
+// A ray that is shorter than this share of a triangle's size has to be measured with more care.
+const float DWARFED = 1.0 / 256.0;
 
 // A ray with what the box and triangle tests need of it.
 struct PreparedRay {
@@ -66,7 +86,7 @@ vec3 align(PreparedRay prepared, vec3 corner) {
 // Woop, Benthin and Wald, "Watertight Ray/Triangle Intersection" (2013). Two triangles compute the same
 // number for a shared edge with opposite signs, so no ray slips between them. `precise` keeps the
 // compiler from fusing the products, which would break that.
-bool hit_triangle(PreparedRay prepared, Triangle triangle, float t_max, out float t, out vec2 weights) {
+bool hit_triangle(PreparedRay prepared, Triangle triangle, float t_max, out float t, out vec2 weights, out bool front) {
     vec3 a = align(prepared, triangle.a), b = align(prepared, triangle.b), c = align(prepared, triangle.c);
     precise vec3 edges = vec3(c.x * b.y - c.y * b.x, a.x * c.y - a.y * c.x, b.x * a.y - b.y * a.x);
     float area = edges.x + edges.y + edges.z;
@@ -74,15 +94,39 @@ bool hit_triangle(PreparedRay prepared, Triangle triangle, float t_max, out floa
     edges /= area;
     t = dot(edges, vec3(a.z, b.z, c.z)) * prepared.shear.z;
     weights = edges.yz;
+    front = area * prepared.shear.z >= 0.0;
+    // That distance is only as exact as the far corners are. The plane's own equation does better.
+    if (abs(t) < DWARFED * max3(abs(vec3(a.z, b.z, c.z) * prepared.shear.z))) {
+        vec3 normal = cross(triangle.b - triangle.a, triangle.c - triangle.a);
+        t = dot(triangle.a - prepared.origin, normal) / dot(normal / prepared.inverse_direction, vec3(1));
+    }
     // Exporters make a sheet two-sided by adding its reversed copy. The side that faces the ray wins.
-    if (area * prepared.shear.z < 0.0) t *= 1.0 + exp2(-18.0);
+    if (!front) t *= 1.0 + exp2(-18.0);
     return t > 0.0 && t < t_max;
 }
 
-// The nearest hit before `t_max`, or with `any_hit` the first solid one found. `start` is not hit again.
-// `blend_seed` decides which blended triangles are there for this ray.
-Hit intersect(Ray ray, float t_max, PlacedTriangle start, bool any_hit, uint blend_seed) {
-    Hit hit = Hit(NONE, NONE, t_max, vec2(0));
+bool is_there_for(Query query, Triangle triangle, uint instance, vec2 weights, bool front) {
+    if (query.purpose == FOR_CAMERA && !front) {
+        if ((scene.materials.at[triangle.material].flags & (MATERIAL_DOUBLE_SIDED | MATERIAL_VOLUME)) == 0) return false;
+    } else if (OUTLINES && query.purpose != FOR_CAMERA) {
+        if ((scene.materials.at[triangle.material].flags & MATERIAL_OUTLINE) != 0) return false;
+    }
+    if (!CUTOUTS) return true;
+    float chance = unit_floats(uvec2(xxhash32(uvec3(triangle.id, instance, 0), query.blend_seed))).x;
+    return chance < coverage(triangle, vec3(1.0 - weights.x - weights.y, weights));
+}
+
+// How much further along a ray a face may be, and still count as lying in the same place.
+float coincidence(Ray ray, float t) {
+    return VOLUMES ? exp2(-16.0) * (t + max3(abs(ray.origin))) : 0.0;
+}
+
+// The nearest hit before `t_max`. `start` is not hit again.
+Hit intersect(Ray ray, float t_max, PlacedTriangle start, Query query) {
+    Hit hit = Hit(NONE, NONE, t_max, vec2(0), NONE, false, FAR);
+    // The hit's own figures, for when it becomes the twin of a nearer one.
+    uint hit_material = NONE, hit_id = NONE;
+    bool hit_front = false;
     PreparedRay prepared = prepare(ray.origin, ray.direction);
     uint instance = NONE;
     int stack[STACK_SIZE], top = 0, next = scene.root;
@@ -91,10 +135,11 @@ Hit intersect(Ray ray, float t_max, PlacedTriangle start, bool any_hit, uint ble
     // A few boxes and then a leaf, so that a subgroup's lanes mostly do the same kind of work, and none
     // waits long for the others (after Aila and Laine, 2009).
     while (next != DONE) {
-        for (int steps = 0; steps < 4 && next >= 0; steps++) {
+        IN_ONE_TURN for (int steps = 0; steps < 4; steps++) {
+            if (next < 0) break;
             Node node = node_at(next);
-            float first = enter_box(prepared, node.x.xy, node.y.xy, node.z.xy, hit.t);
-            float second = enter_box(prepared, node.x.zw, node.y.zw, node.z.zw, hit.t);
+            float first = enter_box(prepared, node.x.xy, node.y.xy, node.z.xy, t_max);
+            float second = enter_box(prepared, node.x.zw, node.y.zw, node.z.zw, t_max);
             ivec2 near_far = second < first ? node.children.yx : node.children.xy;
             if (max(first, second) < FAR) stack[++top] = near_far.y;
             next = min(first, second) < FAR ? near_far.x : stack[top--];
@@ -118,17 +163,24 @@ Hit intersect(Ray ray, float t_max, PlacedTriangle start, bool any_hit, uint ble
                 Triangle triangle = triangle_at(index);
                 float t;
                 vec2 weights;
-                if (!hit_triangle(prepared, triangle, hit.t, t, weights) || PlacedTriangle(triangle.id, instance) == start) continue;
-                if (CUTOUTS) {
-                    float chance = unit_floats(uvec2(xxhash32(uvec3(triangle.id, instance, 0), blend_seed))).x;
-                    if (chance >= coverage(triangle, vec3(1.0 - weights.x - weights.y, weights))) continue;
+                bool front;
+                if (!hit_triangle(prepared, triangle, t_max, t, weights, front)) continue;
+                if (PlacedTriangle(triangle.id, instance) == start || !is_there_for(query, triangle, instance, weights, front)) continue;
+                if (!VOLUMES || t < hit.t) {
+                    hit = Hit(index, instance, t, weights, hit_material, hit_front, hit.t);
+                    hit_material = triangle.material;
+                    hit_id = triangle.id;
+                    hit_front = front;
+                    t_max = min(t_max, t + coincidence(ray, t));
+                } else if (PlacedTriangle(triangle.id, instance) != PlacedTriangle(hit_id, hit.instance)) {
+                    hit = Hit(hit.triangle, hit.instance, hit.t, hit.weights, triangle.material, front, t);
                 }
-                hit = Hit(index, instance, t, weights);
-                if (any_hit && !(PANES && (scene.materials.at[triangle.material].flags & MATERIAL_PANE) != 0)) top = 0;
+                if (query.purpose == FOR_SHADOW && !(shadows_cross_glass() && (scene.materials.at[hit_material].flags & query.passable) != 0)) top = 0;
             }
         }
         next = stack[top--];
     }
     if (next != DONE) traversal_cut_short = true;
+    if (hit.twin_t > t_max) hit.twin_material = NONE;
     return hit;
 }

@@ -7,14 +7,19 @@ const uint FEATURE_VERTICES = 2;  // more than positions
 const uint FEATURE_TEXTURES = 4;
 const uint FEATURE_CUTOUTS = 8;  // alpha MASK or BLEND
 const uint FEATURE_GLOSS = 16;  // anything but Lambertian
-const uint FEATURE_TRANSMISSION = 32;
-const uint FEATURE_PANES = 64;  // thin, smooth glass
+const uint FEATURE_SHEETS = 32;  // glass with no volume
+const uint FEATURE_VOLUMES = 64;
 const uint FEATURE_LAYERS = 128;  // clearcoat or sheen
 const uint FEATURE_ENVIRONMENT_MAP = 256;
+const uint FEATURE_OUTLINES = 512;
+const uint FEATURE_IRIDESCENCE = 1024;
+const uint FEATURE_ANISOTROPY = 2048;
+const uint FEATURE_DISPERSION = 4096;
+const uint FEATURE_TRANSLUCENCY = 8192;  // diffuse transmission
 // The kinds of light that shadow rays aim at. They are feature bits too.
-const uint LIGHT_ENVIRONMENT = 512;
-const uint LIGHT_LAMPS = 1024;
-const uint LIGHT_PUNCTUAL = 2048;
+const uint LIGHT_ENVIRONMENT = 16384;
+const uint LIGHT_LAMPS = 32768;
+const uint LIGHT_PUNCTUAL = 65536;
 
 // A material's flags.
 const uint MATERIAL_DOUBLE_SIDED = 1;
@@ -22,7 +27,9 @@ const uint MATERIAL_MASK = 2;
 const uint MATERIAL_BLEND = 4;
 const uint MATERIAL_UNLIT = 8;
 const uint MATERIAL_VOLUME = 16;
-const uint MATERIAL_PANE = 32;
+const uint MATERIAL_GLASS = 32;  // it has transmission
+const uint MATERIAL_MAY_BE_PANE = 64;  // and it is thin, and smooth in at least some places
+const uint MATERIAL_OUTLINE = 128;  // it is there for the camera only
 
 // What a texture multiplies.
 const uint SLOT_BASE = 0;
@@ -38,6 +45,11 @@ const uint SLOT_CLEARCOAT_ROUGH = 9;
 const uint SLOT_CLEARCOAT_NORMAL = 10;
 const uint SLOT_SHEEN_COLOUR = 11;
 const uint SLOT_SHEEN_ROUGH = 12;
+const uint SLOT_IRIDESCENCE = 13;
+const uint SLOT_IRIDESCENCE_THICKNESS = 14;
+const uint SLOT_ANISOTROPY = 15;
+const uint SLOT_DIFFUSE_TRANSMISSION = 16;
+const uint SLOT_DIFFUSE_TRANSMISSION_COLOUR = 17;
 
 // A texture's wrap modes, and its flags.
 const uint WRAP_REPEAT = 0;
@@ -45,3 +57,16 @@ const uint WRAP_CLAMP = 1;
 const uint WRAP_MIRROR = 2;
 const uint TEXTURE_SRGB = 1;
 const uint TEXTURE_NEAREST = 2;
+
+// Lamps are drawn in two steps: a block of this many, and one lamp within it.
+const uint LAMPS_A_BLOCK = 1024;
+
+// The entries along each axis of the tables of albedos.
+const uint ALBEDO_SIDE = 32;
+const uint GLASS_COSINES = 32;
+const uint GLASS_ROUGHNESSES = 16;
+const uint GLASS_ETAS = 33;
+const uint BRUSHED_COSINES = 16;
+const uint BRUSHED_AZIMUTHS = 6;
+const uint BRUSHED_ROUGHNESSES = 11;
+const uint BRUSHED_STRENGTHS = 11;

@@ -64,11 +64,20 @@ float lamp_density(PackedMaterial material, float distance, float cosine) {
     return material.lamp_density * distance * distance / max(abs(cosine), 1e-9);
 }
 
-// A lamp by its power, and a point on it.
+// By its power. One table of floats could not tell millions of lamps apart, so there are two levels.
+uint pick_lamp(inout float u) {
+    uint blocks = (scene.lamp_count + LAMPS_A_BLOCK - 1) / LAMPS_A_BLOCK;
+    uint block = blocks > 1 ? pick_entry(scene.lamp_cdf, 0, blocks, u) : 0, first = block * LAMPS_A_BLOCK;
+    // Each pick uses up some of the number's bits.
+    if (blocks > 64) u = unit_floats(uvec2(random_bits())).x;
+    uint lamp = first + pick_entry(scene.lamp_cdf, blocks + 1 + first + block, min(scene.lamp_count - first, LAMPS_A_BLOCK), u);
+    if (blocks > 1) u = unit_floats(uvec2(random_bits())).x;
+    return lamp;
+}
+
+// A lamp, and a point on it.
 LightSample sample_lamp(vec3 from, vec2 u) {
-    Triangle lamp = scene.lamps.at[pick_entry(scene.lamp_cdf, 0, scene.lamp_count, u.x)];
-    // With many lamps, picking one has used up the number's bits.
-    if (scene.lamp_count > 1024) u.x = unit_floats(uvec2(random_bits())).x;
+    Triangle lamp = scene.lamps.at[pick_lamp(u.x)];
     vec3 weights = vec3(1.0 - sqrt(u.x), sqrt(u.x) * vec2(1.0 - u.y, u.y));
     vec3 ab = lamp.b - lamp.a, ac = lamp.c - lamp.a, point = lamp.a + (weights.y * ab + weights.z * ac);
     vec3 normal = unit_or(cross(ab, ac), vec3(0)) * (lamp.id != 0 ? -1.0 : 1.0);
@@ -81,6 +90,10 @@ LightSample sample_lamp(vec3 from, vec2 u) {
     if (TEXTURES && material.emission_texture != NONE) {
         emission *= look_up(scene.textures.at[material.emission_texture], interpolate(lamp.corners, weights).uvs).rgb;
     }
+    if (LAYERS && TEXTURES && material.clearcoat_texture != NONE) {
+        material.clearcoat *= look_up(scene.textures.at[material.clearcoat_texture], interpolate(lamp.corners, weights).uvs).r;
+    }
+    emission *= through_coat(material.clearcoat, cosine);
     float density = lamp_density(material, distance, cosine);
     // The shadow ray stops short by the rounding errors of its two ends, seen along the ray.
     float error = exp2(-19.0) * (max3(abs(point)) + max3(abs(ab) + abs(ac)) + distance);
@@ -116,7 +129,8 @@ LightSample sample_light(uint kind, Surface surface, vec2 u) {
         else if ((LIGHT_KINDS & LIGHT_PUNCTUAL) != 0) candidate = sample_punctual(surface.position, spread.x);
 
         float cosine = dot(candidate.direction, surface.normal);
-        if (TRANSMISSION && surface.material.transmission > 0.0) cosine = abs(cosine);
+        if (VERTICES && surface.bulge > 0.0) cosine = max(cosine, dot(candidate.direction, surface.smooth_normal));
+        if (lets_light_through(surface)) cosine = abs(cosine);
         // Shading normals can make much of light that only grazes the triangle.
         float weight = cosine > 0.0 ? average(candidate.value) * (cosine + 0.1) : 0.0;
         // A sun may outshine every other light and yet be hidden, so brightness counts for less there.

@@ -5,139 +5,120 @@
 #include "model/texture.glsl"
 #include "model/bvh.glsl"
 #include "model/surface.glsl"
+#include "model/media.glsl"
+#include "model/fresnel.glsl"
 #include "model/bsdf.glsl"
 #include "model/lights.glsl"
+#include "model/shadows.glsl"
 
-// Passing a pane spends no segment, so it needs a bound of its own.
-const uint MOST_PANES = 64;
 // A path that carries less than this share of its light may be ended by Russian roulette.
 const float ROULETTE_BELOW = 0.25;
-
-// How much of a light sample gets to the surface. Thin, smooth glass bends nothing, so shadow rays cross it.
-vec3 transmittance(Surface surface, LightSample light) {
-    Ray ray = leave(surface, light.direction);
-    PlacedTriangle start = surface.triangle;
-    vec3 share = vec3(1), end = surface.position + min(light.distance, 1e18) * light.direction;
-    uint blend_seed = CUTOUTS ? random_bits() : 0;
-    for (uint panes = 0; panes <= MOST_PANES; panes++) {
-        // The origin has been moved off its surface, so aim again, or the ray could hit the lamp itself.
-        float t_max = FAR;
-        if (light.distance < FAR) {
-            t_max = dot(end - ray.origin, light.direction) > 0.0 ? length(end - ray.origin) : 0.0;
-            ray.direction = unit_or(end - ray.origin, light.direction);
-        }
-        Hit hit = intersect(ray, t_max, start, true, blend_seed);
-        if (hit.triangle == NONE) return share;
-        if (!PANES || (scene.materials.at[triangle_at(hit.triangle).material].flags & MATERIAL_PANE) == 0) break;
-        Surface pane = surface_at(hit, ray.direction);
-        share *= bsdf_at(pane, -ray.direction).straight;
-        ray = leave(pane, ray.direction);
-        start = pane.triangle;
-    }
-    return vec3(0);
-}
-
-// What absorbs light along a direction from this surface, for a path that came through `absorption`.
-vec3 absorption_towards(Surface surface, vec3 direction, vec3 absorption) {
-    bool crosses = TRANSMISSION && (surface.material.flags & MATERIAL_VOLUME) != 0 && dot(direction, surface.normal) < 0.0;
-    return !crosses ? absorption : surface.front ? surface.material.absorption : vec3(0);
-}
-
-vec3 absorb_over(vec3 absorption, float distance) {
-    return TRANSMISSION && distance < FAR ? exp(-absorption * distance) : vec3(1);
-}
-
-// Next-event estimation: one shadow ray for each kind of light that the scene has.
-vec3 direct_light(Surface surface, Bsdf bsdf, vec3 absorption) {
-    vec3 sum = vec3(0);
-    for (uint kinds = LIGHT_KINDS; kinds != 0; kinds &= kinds - 1) {
-        LightSample light = sample_light(kinds & -kinds, surface, random2());
-        vec4 scattered = evaluate_bsdf(bsdf, light.direction);
-        vec3 value = scattered.rgb * light.value * mis_weight(light.density, scattered.w);
-        if (max3(value) > 0.0) {
-            value *= absorb_over(absorption_towards(surface, light.direction, absorption), light.distance);
-            sum += value * transmittance(surface, light);
-        }
-    }
-    return sum;
-}
+// A direction that was drawn with a higher density than this counts as that of a mirror or of smooth glass.
+const float SMOOTH_DENSITY = 1000.0;
 
 struct Path {
-    vec3 light;          // found so far
-    vec3 throughput;     // the share of any further light that reaches the camera
-    vec3 absorption;     // of the medium that the ray is in
+    vec3 light;            // found so far
+    vec3 throughput;       // the share of any further light that reaches the camera
+    uvec4 media;           // which the ray is in
     PlacedTriangle start;  // which the ray leaves
-    float bsdf_density;  // of the ray's direction; FAR for the camera's, which no light sample competes with
-    float travelled;     // since the last bounce
+    float bsdf_density;    // of the ray's direction; FAR where no light sample competes with it
+    float travelled;       // since the last bounce
     uint segment;
     uint panes;
+    bool is_in_view;       // it has passed nothing but smooth glass, so it still sees as the camera does
+    bool has_scattered;    // at something that is not smooth
+    float place_in_spectrum;  // drawn at the start, and negative once it has been used
 } path;
 
 void start_path() {
     path.light = vec3(0);
     path.throughput = vec3(1);
-    path.absorption = vec3(0);
+    path.media = AIR;
     path.start = NO_TRIANGLE;
     path.bsdf_density = FAR;
     path.travelled = 0.0;
     path.segment = 1;
     path.panes = 0;
+    path.is_in_view = true;
+    path.has_scattered = false;
+    path.place_in_spectrum = DISPERSION ? random2().x : 0.0;
+    wavelength = YELLOW;
+}
+
+// At the first glass that splits colours, the path settles on one of them.
+void choose_wavelength(Surface surface) {
+    if (!DISPERSION || path.place_in_spectrum < 0.0 || !is_volume(surface) || surface.material.dispersion == 0.0) return;
+    wavelength = mix(RED_END, BLUE_END, path.place_in_spectrum);
+    path.throughput *= spectrum_colour(path.place_in_spectrum);
+    path.place_in_spectrum = -1.0;
+}
+
+void gather_emission(Surface surface, vec3 direction) {
+    if (!surface.front && (surface.material.flags & MATERIAL_DOUBLE_SIDED) == 0) return;
+    float density = lamp_density(surface.material, path.travelled, dot(direction, surface.normal));
+    vec3 emission = surface.material.emission * through_coat(surface.material.clearcoat, dot(direction, surface.coat_normal));
+    path.light += path.throughput * emission * mis_weight(path.bsdf_density, density);
+}
+
+// Decides whether the ray goes straight on. If so, that spends no segment.
+bool passes_straight(Surface surface, Bsdf bsdf) {
+    float passing = path.panes < MOST_PANES ? max3(bsdf.straight) : 0.0;
+    // The reflection may be far brighter than what lies behind, so it gets its turn often.
+    float chance = bsdf.albedo > 0.0 ? min(passing, 0.9) : sign(passing);
+    if (unit_floats(uvec2(random_bits())).x >= chance) {
+        path.throughput /= 1.0 - chance;
+        return false;
+    }
+    path.throughput *= bsdf.straight / chance;
+    path.panes++;
+    // Only through a pane could a shadow ray have come this way too.
+    if ((surface.material.flags & MATERIAL_MAY_BE_PANE) == 0) path.bsdf_density = FAR;
+    return true;
 }
 
 // Follows the ray to the next surface, gathers the light there, and turns the ray into the next one.
 // Returns whether there is a next one.
 bool bounce(inout Ray ray) {
-    Hit hit = intersect(ray, FAR, path.start, false, CUTOUTS ? random_bits() : 0);
+    Hit hit = intersect(ray, FAR, path.start, Query(path.is_in_view ? FOR_CAMERA : FOR_BOUNCE, 0, CUTOUTS ? random_bits() : 0));
     if (hit.triangle == NONE) {
         vec4 sky = environment(ray.direction);
-        path.light += path.throughput * sky.rgb * mis_weight(path.bsdf_density, sky.w);
+        path.light += path.throughput * travel(path.media, ray, FAR) * sky.rgb * mis_weight(path.bsdf_density, sky.w);
         return false;
     }
-    Surface surface = surface_at(hit, ray.direction);
-    PackedMaterial material = surface.material;
+    Surface surface = surface_at(hit, ray);
+    choose_wavelength(surface);
+    path.throughput *= arrive(surface, path.media, ray, hit.t);
     path.start = surface.triangle;
     path.travelled += hit.t;
-    path.throughput *= absorb_over(path.absorption, hit.t);
-    if ((material.flags & MATERIAL_UNLIT) != 0) {
-        path.light += path.throughput * material.base_colour.rgb;
+    if ((surface.material.flags & MATERIAL_UNLIT) != 0) {
+        path.light += path.throughput * surface.material.base_colour.rgb;
         return false;
     }
-    if (surface.front || (material.flags & MATERIAL_DOUBLE_SIDED) != 0) {
-        float density = lamp_density(material, path.travelled, dot(ray.direction, surface.normal));
-        path.light += path.throughput * material.emission * mis_weight(path.bsdf_density, density);
-    }
+    gather_emission(surface, ray.direction);
 
     Bsdf bsdf = bsdf_at(surface, -ray.direction);
-    if (PANES) {
-        // A shadow ray could have passed here too, so the path goes on as the same segment.
-        float chance = path.panes < MOST_PANES ? min(max3(bsdf.straight), 0.9) : 0.0;
-        if (unit_floats(uvec2(random_bits())).x < chance) {
-            path.throughput *= bsdf.straight / chance;
-            path.panes++;
-            ray = leave(surface, ray.direction);
-            return true;
-        }
-        path.throughput /= 1.0 - chance;
+    vec3 direction = ray.direction;
+    if (!TRANSMISSION || !passes_straight(surface, bsdf)) {
+        if (path.segment++ >= trace.depth) return false;
+        path.light += path.throughput * direct_light(surface, bsdf, path.has_scattered);
+
+        vec2 u = random2(), choices = random2();
+        if (!sample_bsdf(bsdf, u, choices.x, direction)) return false;
+        vec4 scattered = evaluate_bsdf(bsdf, direction);
+        if (scattered.w <= 0.0) return false;
+        path.throughput *= scattered.rgb / scattered.w;
+
+        // Russian roulette: end dim paths at random, and let the survivors carry their light.
+        float survival = min(max3(path.throughput) / ROULETTE_BELOW, 1.0);
+        if (choices.y >= survival) return false;
+        path.throughput /= survival;
+
+        path.bsdf_density = scattered.w;
+        path.travelled = 0.0;
+        path.has_scattered = path.has_scattered || scattered.w < SMOOTH_DENSITY;
+        path.is_in_view = TRANSMISSION && path.is_in_view && !path.has_scattered && dot(direction, surface.normal) < 0.0;
     }
-    if (path.segment++ >= trace.depth) return false;
-
-    path.light += path.throughput * direct_light(surface, bsdf, path.absorption);
-
-    vec2 u = random2(), choices = random2();
-    vec3 direction;
-    if (!sample_bsdf(bsdf, u, choices.x, direction)) return false;
-    vec4 scattered = evaluate_bsdf(bsdf, direction);
-    if (scattered.w <= 0.0) return false;
-    path.throughput *= scattered.rgb / scattered.w;
-
-    // Russian roulette: end dim paths at random, and let the survivors carry their light.
-    float survival = min(max3(path.throughput) / ROULETTE_BELOW, 1.0);
-    if (choices.y >= survival) return false;
-    path.throughput /= survival;
-
-    path.absorption = absorption_towards(surface, direction, path.absorption);
-    path.bsdf_density = scattered.w;
-    path.travelled = 0.0;
+    path.media = media_towards(surface, direction);
     ray = leave(surface, direction);
     return true;
 }

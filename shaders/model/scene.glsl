@@ -12,17 +12,29 @@ const bool VERTICES = (FEATURES & FEATURE_VERTICES) != 0;
 const bool TEXTURES = (FEATURES & FEATURE_TEXTURES) != 0;
 const bool CUTOUTS = (FEATURES & FEATURE_CUTOUTS) != 0;
 const bool GLOSS = (FEATURES & FEATURE_GLOSS) != 0;
-const bool TRANSMISSION = (FEATURES & FEATURE_TRANSMISSION) != 0;
-const bool PANES = (FEATURES & FEATURE_PANES) != 0;
+const bool VOLUMES = (FEATURES & FEATURE_VOLUMES) != 0;
+const bool TRANSMISSION = (FEATURES & (FEATURE_SHEETS | FEATURE_VOLUMES)) != 0;
 const bool LAYERS = (FEATURES & FEATURE_LAYERS) != 0;
 const bool ENVIRONMENT_MAP = (FEATURES & FEATURE_ENVIRONMENT_MAP) != 0;
+const bool OUTLINES = (FEATURES & FEATURE_OUTLINES) != 0;
+const bool IRIDESCENCE = (FEATURES & FEATURE_IRIDESCENCE) != 0;
+const bool ANISOTROPY = (FEATURES & FEATURE_ANISOTROPY) != 0;
+const bool DISPERSION = (FEATURES & FEATURE_DISPERSION) != 0;
+const bool TRANSLUCENCY = (FEATURES & FEATURE_TRANSLUCENCY) != 0;
 const uint LIGHT_KINDS = FEATURES & (LIGHT_ENVIRONMENT | LIGHT_LAMPS | LIGHT_PUNCTUAL);
+
+// A function, because Debian 12's glslang makes invalid SPIR-V of it as a constant.
+bool shadows_cross_glass() {
+    if ((FEATURES & FEATURE_SHEETS) != 0) return true;
+    return VOLUMES ? (FEATURES & LIGHT_PUNCTUAL) != 0 : false;
+}
 
 const uint NONE = ~0u;
 
 #define ARRAY(Name, Type, ALIGN) layout(buffer_reference, buffer_reference_align = ALIGN) readonly buffer Name { Type at[]; }
 ARRAY(Words, uint, 4);
 ARRAY(Floats, float, 4);
+ARRAY(Pairs, vec2, 8);
 ARRAY(Vectors, vec4, 16);
 
 // Two children and their boxes. A child is a node's index or, if negative, a leaf.
@@ -60,7 +72,7 @@ struct PackedMaterial {
     vec4 base_colour;
     vec3 emission;
     float lamp_density;  // light sampling's probability for a unit of its area
-    vec3 f0;             // the dielectric's reflectance head on
+    vec3 specular_colour;
     float specular;
     vec3 sheen_colour;
     float sheen_roughness;
@@ -77,6 +89,19 @@ struct PackedMaterial {
     uint texture_count;
     uint base_texture;  // or NONE
     uint emission_texture;
+    uint clearcoat_texture;
+    vec3 volume_min;  // the box around all of a volume's triangles
+    float thickness;
+    vec3 volume_max;
+    float dispersion;
+    vec3 diffuse_transmission_colour;
+    float diffuse_transmission;
+    float iridescence;
+    float iridescence_ior;
+    float iridescence_thinnest;  // in nanometres
+    float iridescence_thickness;
+    vec2 anisotropy_direction;  // along the tangent and the bitangent
+    float anisotropy;
 };
 
 // One use of an image by a material.
@@ -117,11 +142,13 @@ layout(set = 1, binding = 0) uniform ModelUniforms {
     Materials materials;
     Textures textures;
     Triangles lamps;  // the emissive triangles, in world space
-    Floats lamp_cdf;
+    Floats lamp_cdf;  // over the blocks, then over each block's lamps
     Lights lights;
     Vectors environment;  // radiance, and the probability for a unit of the map's area
     Floats environment_cdfs;  // over the rows, then over each row's texels
     Vectors albedo_table;
+    Pairs glass_table;
+    Pairs brushed_table;
     ivec2 environment_size;
     int root;
     uint lamp_count;

@@ -4,6 +4,7 @@ use super::values::{edit, finite, lesson, point, positive, size, spp, strength};
 use crate::gpu::{Gpu, Instance, ValidationLog};
 use crate::lab::{Edit, Experiment, Lesson, MYSTERIES};
 use crate::limits;
+use crate::scene::Choices;
 use crate::settings::{Sampler, Spp, Tonemap, View};
 use anyhow::Result;
 use clap::{Args, Parser, Subcommand, ValueHint};
@@ -70,6 +71,11 @@ pub enum Command {
         /// Let the model read files in this folder too, besides its own
         #[arg(long, value_name = "FOLDER", value_hint = ValueHint::DirPath)]
         allow_dir: Vec<PathBuf>,
+        /// Print it as one line of JSON
+        #[arg(long)]
+        json: bool,
+        #[command(flatten)]
+        choices: ChoiceArgs,
     },
     /// List the lessons, or run one: the real frame, right and then broken
     Lab(LabArgs),
@@ -251,7 +257,7 @@ pub struct PictureArgs {
     /// Stop early once the relative RMS error is this low, such as 0.01
     #[arg(long, value_name = "X", value_parser = positive)]
     pub until_noise: Option<f32>,
-    /// Segments in a path, the camera's included [default: 3 for spheres, else 8]
+    /// Segments in a path, the camera's included [default: 3 for spheres, else 128]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(limits::DEPTH)))]
     pub depth: Option<u32>,
     /// Another seed gives other, independent noise [default: 0]
@@ -304,12 +310,42 @@ pub struct PictureArgs {
     /// A factor on the sky or environment [default: 1]
     #[arg(long, value_name = "X", value_parser = strength, help_heading = "Scene")]
     pub env_strength: Option<f32>,
-    /// Edit the scene, such as large.radius=0.4 or material2.roughness=0.1
+    /// Edit the scene, such as large.radius=0.4, material2.roughness=0.1 or, by its name, Brass.metallic=1
     #[arg(long, value_name = "PART.NAME=VALUE", help_heading = "Scene")]
     pub set: Vec<String>,
     /// Let the model read files in this folder too, besides its own
     #[arg(long, value_name = "FOLDER", value_hint = ValueHint::DirPath, help_heading = "Scene")]
     pub allow_dir: Vec<PathBuf>,
+    #[command(flatten)]
+    pub choices: ChoiceArgs,
+}
+
+#[derive(Args, Clone, Default)]
+pub struct ChoiceArgs {
+    /// Another of the file's scenes [default: the one that it shows]
+    #[arg(long, value_name = "N", help_heading = "Scene")]
+    pub scene_index: Option<usize>,
+    /// One of the file's variants of its materials
+    #[arg(long, value_name = "NAME|INDEX", help_heading = "Scene")]
+    pub variant: Option<String>,
+    /// Pose the model by this animation [default: at rest, or with --time the first]
+    #[arg(long, value_name = "NAME|INDEX", help_heading = "Scene")]
+    pub animation: Option<String>,
+    /// How far into the animation [default: 0]
+    #[arg(long, value_name = "SECONDS", value_parser = finite::<f32>, help_heading = "Scene")]
+    pub time: Option<f32>,
+}
+
+impl ChoiceArgs {
+    /// What no flag gives is taken from `fallback`.
+    pub fn or(&self, fallback: Choices) -> Choices {
+        Choices {
+            scene_index: self.scene_index.or(fallback.scene_index),
+            variant: self.variant.clone().or(fallback.variant),
+            animation: self.animation.clone().or(fallback.animation),
+            time: self.time.or(fallback.time),
+        }
+    }
 }
 
 impl DeviceArgs {

@@ -11,8 +11,11 @@ fn render_arguments(settings: &Settings, shown: Progress, output: &str) -> Vec<S
     let (samples, spp) = (shown.samples.max(1), shown.even_spp());
     let (picture, plain) = (Picture::of(integral, spp), Settings::new(integral.scene.unedited(), integral.size));
     let (mut flags, defaults) = (picture.flags(), Picture::of(&plain.integral, spp).flags());
-    // The plain settings share the size and a model's light, so those are given in any case.
-    let is_shared = |name: &str| name == "size" || (name.starts_with("env") && picture.env.is_some());
+    // The plain settings share the size, the pose and a model's light, so those are given in any case.
+    let is_shared = |name: &str| {
+        ["size", "scene-index", "variant", "animation", "time"].contains(&name)
+            || (name.starts_with("env") && picture.env.is_some())
+    };
     flags.retain(|flag| is_shared(flag.0) || !defaults.contains(flag));
     flags.extend(picture.env.iter().map(|environment| ("env", environment.to_string())));
     // `--eye` or `--target` alone would also set the camera upright.

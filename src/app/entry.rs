@@ -7,7 +7,7 @@ use crate::files::output::Format;
 use crate::files::whole_file;
 use crate::gpu::{self, Instance, ValidationLog};
 use crate::lab::{self, Experiment, LESSONS, Report, Venue};
-use crate::scene::{self, Scene};
+use crate::scene::{self, NoSuchChoice, Scene};
 use crate::text::note;
 use anyhow::{Context, Result};
 use ash::vk;
@@ -43,7 +43,7 @@ pub unsafe fn main() -> ExitCode {
     }
     ExitCode::from(match result {
         Err(error) if is_closed_pipe(&error) => 0,
-        Err(error) if error.is::<Usage>() => USAGE,
+        Err(error) if error.is::<Usage>() || error.is::<NoSuchChoice>() => USAGE,
         Err(error) if error.is::<InvalidEdits>() && log.count() > 0 => VALIDATION_MESSAGES,
         Err(_) => FAILURE,
         Ok(0) if log.count() > 0 => VALIDATION_MESSAGES,
@@ -58,8 +58,15 @@ fn run(cli: Cli, log: &Arc<ValidationLog>) -> Result<u8> {
         Some(Command::Render(arguments)) => return render::run(&arguments, log),
         Some(Command::Lab(arguments)) => return teach(&arguments),
         Some(Command::Explain(arguments)) => out.write_all(explain(&arguments)?.as_bytes())?,
-        Some(Command::Info { file, allow_dir }) => {
-            out.write_all(scene::describe(&Scene::open_with(&file, &allow_dir, None, &|_| {})?).as_bytes())?;
+        Some(Command::Info { file, allow_dir, json, choices }) => {
+            let contents = scene::describe(&Scene::open_chosen(
+                &file,
+                &allow_dir,
+                None,
+                &choices.or(Default::default()),
+                &|_| {},
+            )?);
+            write!(out, "{}", if json { serde_json::to_string(&contents)? + "\n" } else { contents.to_string() })?;
         }
         Some(Command::Bench(arguments)) => {
             let figures = bench::run(&arguments, log)?;

@@ -20,7 +20,13 @@ impl PictureArgs {
         if name == "spheres" {
             self.check_fit_for_spheres().context(Usage)?;
         }
-        let scene = Scene::open_with(name, &self.allow_dir, self.environment()?, &|_| {})?;
+        let scene = Scene::open_chosen(
+            name,
+            &self.allow_dir,
+            self.environment()?,
+            &self.choices.or(Default::default()),
+            &|_| {},
+        )?;
         scene.warnings().iter().for_each(|warning| note!("warning: {warning}"));
         let mut settings = Settings::new(scene, self.size.unwrap_or(DEFAULT_SIZE));
         self.apply_to(&mut settings).context(Usage)?;

@@ -8,7 +8,7 @@ use crate::files::header::{Goal, Recipe};
 use crate::files::output::Format;
 use crate::gpu::ValidationLog;
 use crate::lab::Live;
-use crate::render::{Renderer, readable_exposure};
+use crate::render::{Renderer, readable_exposure, why_black};
 use crate::settings::{DEFAULT_FRAMES, Schedule};
 use crate::text::note;
 use anyhow::{Context, Result};
@@ -165,6 +165,10 @@ impl Job {
             note!(
                 "warning: {rejected_samples} samples were not finite or were cut short by the driver, and counted as black"
             );
+        }
+        // The picture is safe by now, so a failure to explain it is none of the render's.
+        if let Ok(Some(reason)) = why_black(renderer) {
+            note!("warning: {reason}");
         }
         Ok(Some(report))
     }

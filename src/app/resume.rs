@@ -9,7 +9,7 @@ use crate::files::picture::{Input, Picture};
 use crate::files::saved::Saved;
 use crate::limits;
 use crate::render::{REVISION, Renderer, exposure_for};
-use crate::scene::{BUILT_IN, Description, Environment, Scene};
+use crate::scene::{BUILT_IN, Description, Environment, NoSuchChoice, Scene};
 use crate::settings::{DEFAULT_FRAMES, Schedule, Settings, Spp, View};
 use crate::text::{note, printable};
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -104,7 +104,7 @@ impl Resumption {
             Some(scene) => Settings::new(scene, picture.size),
             None => {
                 ensure!(flags.set.is_empty() && flags.camera.is_none(), self.missing.clone().unwrap_or_default());
-                picture.set.clear();
+                picture = Picture { set: Vec::new(), scene_index: None, variant: None, moment: None, ..picture };
                 Settings::new(Scene::from_description(Description::default(), Some(darkness()))?, picture.size)
             }
         };
@@ -170,7 +170,8 @@ impl Resumption {
             let saved = &self.saved.header.recipe.allowed_folders;
             allowed_folders.extend(saved.iter().flat_map(|folder| self.saved.places_for(folder)));
         }
-        let open = |name: &Path| Scene::open_with(name, &allowed_folders, environment.clone(), &|_| {});
+        let choices = flags.choices.or(picture.choices());
+        let open = |name: &Path| Scene::open_chosen(name, &allowed_folders, environment.clone(), &choices, &|_| {});
         let scene = match (&flags.scene, &picture.scene) {
             (Some(given), saved) => {
                 let scene = open(given)?;
@@ -186,6 +187,7 @@ impl Resumption {
                 scene.warnings().iter().for_each(|warning| note!("warning: {warning}"));
                 Ok(Some(scene))
             }
+            Err(reason) if reason.is::<NoSuchChoice>() => Err(reason),
             Err(reason) => {
                 let also = if self.missing.is_some() { ", and its environment with --env" } else { "" };
                 self.missing = Some(format!("{reason:#}. Give its model after the word render{also}"));

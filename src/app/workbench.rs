@@ -34,7 +34,7 @@ impl WorkbenchArgs {
         if lab.is_invalid() {
             bail!(InvalidEdits);
         }
-        lab.caption().iter().for_each(|caption| note!("{caption}"));
+        lab.caption().iter().for_each(|caption| note!("{caption} It shows what a window would."));
         Ok(())
     }
 }

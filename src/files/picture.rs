@@ -1,6 +1,6 @@
 //! All that must be the same for more samples to belong in a saved mean.
 
-use crate::scene::{Camera, Provenance, Scene};
+use crate::scene::{Camera, Choices, Moment, Provenance, Scene};
 use crate::settings::{Integral, Sampler};
 use crate::text::printable;
 use anyhow::{Context, Result};
@@ -16,6 +16,9 @@ pub struct Picture {
     pub env: Option<Input>,
     pub env_strength: f32,
     pub env_rotation: Option<f32>,
+    pub scene_index: Option<usize>,
+    pub variant: Option<usize>,
+    pub moment: Option<Moment>,
     pub set: Vec<String>,
     pub size: [u32; 2],
     pub spp: u32,
@@ -97,14 +100,18 @@ impl Picture {
         // No `..` in these patterns: a new setting does not compile until it is listed.
         let &Integral { ref scene, camera, size, depth, seed, sampler } = integral;
         let Camera { eye, target, up, fov, orthographic, aperture, focus } = camera;
+        let model = scene.as_model().map(|scene| scene.model());
         Self {
             scene: match scene.as_model() {
-                Some(scene) if scene.model().is_posed() => Input::Unidentified,
+                Some(scene) if scene.model().pose().is_made_in_code() => Input::Unidentified,
                 _ => Input::of(&scene.provenance()),
             },
             env: scene.as_model().map(|scene| Input::of(scene.environment.provenance())),
             env_strength: scene.sky_strength(),
             env_rotation: scene.as_model().map(|scene| scene.environment_rotation),
+            scene_index: model.and_then(|model| model.asset().scene_index()),
+            variant: model.and_then(|model| model.pose().variant),
+            moment: model.and_then(|model| model.pose().moment),
             set: scene.edits(),
             size,
             spp,
@@ -117,6 +124,16 @@ impl Picture {
             projection: orthographic.map_or(Projection::Fov(fov), Projection::Ortho),
             aperture,
             focus,
+        }
+    }
+
+    /// How its scene is to be opened.
+    pub fn choices(&self) -> Choices {
+        Choices {
+            scene_index: self.scene_index,
+            variant: self.variant.map(|index| index.to_string()),
+            animation: self.moment.map(|moment| moment.animation.to_string()),
+            time: self.moment.map(|moment| moment.seconds),
         }
     }
 
@@ -164,6 +181,11 @@ impl Picture {
         ];
         flags.extend(self.env_rotation.map(|degrees| ("env-rotation", degrees.to_string())));
         flags.extend(self.focus.map(|distance| ("focus", distance.to_string())));
+        let Choices { scene_index, variant, animation, time } = self.choices();
+        flags.extend(scene_index.map(|index| ("scene-index", index.to_string())));
+        flags.extend(variant.map(|index| ("variant", index)));
+        flags.extend(animation.map(|index| ("animation", index)));
+        flags.extend(time.map(|seconds| ("time", seconds.to_string())));
         flags.extend(self.set.iter().map(|edit| ("set", edit.clone())));
         flags.push(("spp", self.spp.to_string()));
         flags

@@ -33,11 +33,6 @@ impl Site {
         if self.step == steps::SUBMIT { &[Field::DstStage] } else { &FIELDS }
     }
 
-    /// Whether a frame with no window has this call.
-    pub fn exists_offscreen(self) -> bool {
-        self.step < steps::BLIT
-    }
-
     /// Whether a fault here may be one against the screen, which only a window can show.
     pub fn meets_swapchain(self) -> bool {
         self.step >= steps::BLIT - 1

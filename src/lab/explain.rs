@@ -6,13 +6,15 @@ use super::experiment::Experiment;
 use super::fault::Mistake;
 use super::rig::{Rig, Venue};
 use super::stopwatch::FRAMES_KEPT;
+use super::verdict::Judgement;
 use super::{second_opinion, timeline};
 use crate::files::whole_file;
 use crate::frame_parts::FRAMES_IN_FLIGHT;
+use crate::shaders::FRAME;
 use anyhow::Result;
 use std::path::Path;
 
-/// The text for stdout. The SVG, if one is wanted, is written here. Edits are shown, but never made.
+/// The text for stdout. The SVG, if one is wanted, is written here. Edits are made only to time them.
 pub fn explain(venue: Venue, experiment: &Experiment, is_timed: bool, svg: Option<&Path>) -> Result<String> {
     Rig::open_either_way(venue, None, |rig| {
         let events = record(rig, experiment)?;
@@ -29,7 +31,7 @@ pub fn explain(venue: Venue, experiment: &Experiment, is_timed: bool, svg: Optio
             text += &format!("\nFrame {number}\n{}", list(frame));
         }
         if is_timed {
-            text += &time(rig)?;
+            text += &time(rig, experiment)?;
         }
         let edits = experiment.fault().edits;
         if !edits.is_empty() {
@@ -87,11 +89,19 @@ fn list(frame: &[Event]) -> String {
     text
 }
 
-fn time(rig: &mut Rig) -> Result<String> {
+fn time(rig: &mut Rig, experiment: &Experiment) -> Result<String> {
+    let is_invalid = Judgement::of(&rig.script, &experiment.all_edits()).is_invalid()
+        || experiment.lesson.is_some_and(|lesson| lesson.needs_isolation());
+    if !is_invalid {
+        // SAFETY: valid calls.
+        unsafe { rig.reset(experiment.fault(), FRAME) }?;
+    }
+    let calls =
+        if experiment.breaks_the_frame() && !is_invalid { "with the calls marked +" } else { "of the real frame" };
     rig.interception.set_timed(true)?;
     rig.frames((FRAMES_KEPT + FRAMES_IN_FLIGHT) as u32)?;
     let ([width, height], device) = (rig.renderer.settings().integral.size, &rig.renderer.gpu().adapter.name);
-    let mut text = format!("\nThe time of each step with the right barriers, at {width}x{height} on {device} ");
+    let mut text = format!("\nThe time of each step {calls}, at {width}x{height} on {device} ");
     text += &format!("(the median of {FRAMES_KEPT} frames)\n");
     for time in rig.interception.times().unwrap_or_default() {
         let step = format!("{}. {}", time.step, time.label());

@@ -41,6 +41,8 @@ pub enum Command {
 pub enum Situation {
     Ordinary,
     Paused,
+    /// A resolve with no trace before it.
+    NewLook,
     Tiled,
 }
 

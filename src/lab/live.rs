@@ -152,13 +152,28 @@ impl Live {
     /// Waits for the layer's opinion of the edits, on frames with no window.
     pub fn print_opinion(&self, gpu: &Gpu) {
         let report = second_opinion::ask(&second_opinion::errand(&self.judgement, gpu, false));
-        // Valid calls are about to be made for real, and counted then.
-        if self.is_invalid() { print_and_count(gpu, &report) } else { note!("{}", report.text) }
+        self.print(gpu, &report);
     }
 
-    /// Starts a child process on the calls, if they are invalid. [`Self::poll`] picks up its report.
+    /// Invalid calls count towards the exit code of `--validate`, though another process has made them.
+    fn print(&self, gpu: &Gpu, report: &Report) {
+        match gpu
+            .instance
+            .log
+            .as_ref()
+            .filter(|log| self.is_invalid() && report.exit_code == OBJECTION && !log.is_quiet())
+        {
+            Some(log) => {
+                log.record(Message { id: "in the child process".into(), text: report.text.clone() });
+                log.take_unread();
+            }
+            None => note!("{}", report.text),
+        }
+    }
+
+    /// Starts a child process on the calls, if this one does not make them. [`Self::poll`] picks up its report.
     pub fn ask_child(&mut self, gpu: &Gpu) {
-        let needs_window = self.experiment.all_edits().iter().any(|edit| !edit.site.exists_offscreen());
+        let needs_window = self.experiment.all_edits().iter().any(|edit| edit.site.meets_swapchain());
         self.child = match self.experiment.lesson.filter(|lesson| lesson.needs_isolation()) {
             Some(lesson) => Some(std::thread::spawn(|| match Errand::invalid(vec![lesson.name.into()]).run() {
                 // The lesson has shown its fault.
@@ -166,7 +181,9 @@ impl Live {
                 Ok(report) => report,
                 Err(error) => Report { text: format!("{error:#}"), exit_code: 1 },
             })),
-            None if self.judgement.is_invalid() => {
+            None if self.judgement.is_invalid()
+                || (self.experiment.worst_case && !self.judgement.verdicts.is_empty()) =>
+            {
                 let errand = second_opinion::errand(&self.judgement, gpu, needs_window);
                 Some(std::thread::spawn(move || second_opinion::ask(&errand)))
             }
@@ -184,7 +201,7 @@ impl Live {
         let Some(child) = self.child.take_if(|child| child.is_finished()) else { return has_messages };
         let report =
             child.join().unwrap_or(Report { text: "The child process could not be started.".into(), exit_code: 1 });
-        print_and_count(gpu, &report);
+        self.print(gpu, &report);
         self.child_report = Some(report);
         true
     }
@@ -201,17 +218,6 @@ impl Live {
             note!("The layer says: {}", quote(&shown[0]));
         }
         std::mem::replace(&mut self.messages, shown) != self.messages
-    }
-}
-
-/// If the layer has objected, though in another process, that counts towards the exit code of `--validate`.
-fn print_and_count(gpu: &Gpu, report: &Report) {
-    match gpu.instance.log.as_ref().filter(|log| report.exit_code == OBJECTION && !log.is_quiet()) {
-        Some(log) => {
-            log.record(Message { id: "in the child process".into(), text: report.text.clone() });
-            log.take_unread();
-        }
-        None => note!("{}", report.text),
     }
 }
 

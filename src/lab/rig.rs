@@ -148,10 +148,17 @@ impl Rig {
         bail!("the lab's window never took a frame")
     }
 
-    /// Ordinary frames, a paused one and one in tiles, as in the script.
+    /// Ordinary frames, paused ones and one in tiles, as in the script.
     pub fn frames_of_every_kind(&mut self) -> Result<()> {
         self.frames(4)?;
         self.submit(None)?;
+        self.frames(1)?;
+        for exposure in [1.0, 0.0] {
+            let mut settings = self.renderer.settings().clone();
+            settings.look.exposure = exposure;
+            self.renderer.apply(&settings)?;
+            self.submit(None)?;
+        }
         self.frames(1)?;
         self.cut_into_tiles(3);
         self.frames(1)?;

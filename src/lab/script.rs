@@ -16,19 +16,29 @@ use ash::vk::{self, AccessFlags2 as Access, ImageLayout as Layout, PipelineStage
 use std::collections::HashMap;
 use std::sync::Arc;
 
-/// Each frame: whether it has a dispatch and whether that completes the image, and what it is an example of.
-/// A frame is resolved only if it has completed the image.
-const FRAMES: [(Option<bool>, Situation); 10] = [
-    (Some(true), Situation::Ordinary),
-    (Some(true), Situation::Ordinary),
-    (Some(true), Situation::Ordinary),
-    (Some(true), Situation::Ordinary),
-    (None, Situation::Paused),
-    (Some(true), Situation::Paused),
-    (Some(false), Situation::Tiled),
-    (Some(false), Situation::Tiled),
-    (Some(true), Situation::Tiled),
-    (Some(true), Situation::Tiled),
+/// What a frame traces. Only a whole image, or the last tile of one, swaps.
+#[derive(Clone, Copy, PartialEq)]
+enum Traces {
+    Nothing,
+    Tile,
+    ToTheEnd,
+}
+
+/// Each frame, with whether it resolves and what it is an example of.
+const FRAMES: [(Traces, bool, Situation); 13] = [
+    (Traces::ToTheEnd, true, Situation::Ordinary),
+    (Traces::ToTheEnd, true, Situation::Ordinary),
+    (Traces::ToTheEnd, true, Situation::Ordinary),
+    (Traces::ToTheEnd, true, Situation::Ordinary),
+    (Traces::Nothing, false, Situation::Paused),
+    (Traces::ToTheEnd, true, Situation::Paused),
+    (Traces::Nothing, true, Situation::NewLook),
+    (Traces::Nothing, true, Situation::NewLook),
+    (Traces::ToTheEnd, true, Situation::NewLook),
+    (Traces::Tile, false, Situation::Tiled),
+    (Traces::Tile, false, Situation::Tiled),
+    (Traces::ToTheEnd, true, Situation::Tiled),
+    (Traces::ToTheEnd, true, Situation::Tiled),
 ];
 
 pub struct Script {
@@ -51,18 +61,19 @@ impl Script {
         let mut frame = Frame { vk: interception.calls(), ..Frame::new(gpu, "frame")? };
 
         let (mut frames, mut samples_held) = (Vec::new(), 0);
-        for (completes_image, _) in FRAMES {
+        for (traces, needed, _) in FRAMES {
             let constants = TraceConstants { samples_held, sample_count: 1, ..Default::default() };
+            let completes_image = traces == Traces::ToTheEnd;
             let dispatch =
-                completes_image.map(|completes_image| Dispatch { constants, groups: [1, 1], completes_image });
+                (traces != Traces::Nothing).then_some(Dispatch { constants, groups: [1, 1], completes_image });
             let trace = Trace { pipeline, scene: vk::DescriptorSet::null(), dispatches: dispatch.as_slice(), paths: 0 };
-            let (constants, needed) = (ResolveConstants::default(), completes_image == Some(true));
+            let constants = ResolveConstants::default();
             let resolve = Resolve { pipeline, constants, instead_of_mean: None, display: &display, needed };
             interception.start_recording();
             // SAFETY: no call of a dry run reaches the device.
             unsafe { frame.draw(&mut means, &trace, &resolve, &swapchain, &mut |_, _| Ok(())) }?;
             frames.push(interception.stop_recording());
-            samples_held += u32::from(needed);
+            samples_held += u32::from(completes_image);
         }
         Ok(Self { frames })
     }
@@ -80,7 +91,7 @@ impl Script {
     /// The frames as edited, in the order in which they take effect.
     pub fn commands(&self, edits: &[Edit]) -> Vec<Placed> {
         let (mut placed, mut frame_of_fence) = (Vec::new(), HashMap::new());
-        for (frame, (events, (_, situation))) in self.frames.iter().zip(FRAMES).enumerate() {
+        for (frame, (events, (.., situation))) in self.frames.iter().zip(FRAMES).enumerate() {
             let (mut target, mut means) = (String::new(), [""; 2]);
             let wait = events.iter().find_map(|event| match &event.call {
                 Call::Submit { wait, .. } => wait.as_ref().map(|wait| edit_wait_stage(edits, wait.stage)),

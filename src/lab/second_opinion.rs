@@ -58,10 +58,14 @@ pub fn give(edits: &[Edit], venue: Venue, may_open_window: bool) -> Result<Repor
         rig.frames_of_every_kind()?;
         let messages = rig.messages();
         let is_partial = !rig.has_window() && edits.iter().any(|edit| edit.site.meets_swapchain());
-        let caveat =
-            if is_partial { ", on frames with no window, and so without steps 2, 11 to 13 and 15" } else { "" };
+        let caveat = if is_partial { " (on frames that blit to an ordinary image, and not to a window)" } else { "" };
         let said = judgement.fitting_message(&messages).map_or("no message".into(), quote);
-        let text = format!("Layer {major}.{minor}.{patch}{caveat}: {said}\n");
+        let mut text = format!("Layer {major}.{minor}.{patch}{caveat}: {said}\n");
+        match (judgement.is_invalid() || !judgement.findings.hazards.is_empty(), messages.is_empty()) {
+            (true, true) => text += "The layer does not see every fault: docs/workbench.md has the known cases.\n",
+            (false, false) => text += "That is most likely one of the false reports that docs/validation.md lists.\n",
+            _ => {}
+        }
         Ok(Report { text, exit_code: if messages.is_empty() { 0 } else { OBJECTION } })
     };
     let log = Some(ValidationLog::collecting());

@@ -85,7 +85,14 @@ impl Stopwatch {
         let count = self.stamped[self.in_flight].len() as u32;
         if step != steps::SWAP && count < STAMPS_A_FRAME {
             // SAFETY: passed on to the caller.
-            unsafe { self.timestamps.write(cmd, self.first_stamp() + count) };
+            unsafe {
+                self.timestamps.write(cmd, self.first_stamp() + count);
+                // Lavapipe leaves a timestamp to a thread that may not get a core until the step is over. It
+                // waits for that thread at any barrier, even one with nothing in it.
+                if self.gpu.adapter.is_software() {
+                    self.gpu.vk.device.cmd_pipeline_barrier2(cmd, &vk::DependencyInfo::default());
+                }
+            }
             self.stamped[self.in_flight].push(step);
         }
     }

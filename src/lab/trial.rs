@@ -150,7 +150,12 @@ fn weigh(
         (true, true) => "The fault showed.",
     };
 
-    let verdicts: Vec<_> = broken.judgement.verdicts.iter().map(|verdict| verdict.grade.to_string()).collect();
+    let verdicts: Vec<_> = broken
+        .judgement
+        .verdicts
+        .iter()
+        .map(|verdict| format!("{}: {}", verdict.edits[0].site.name, verdict.grade))
+        .collect();
     let caption = format!("The second picture: {}", Harm::of(&broken.judgement.findings).caption());
     let rows = [
         ("Rule", lesson.rule.to_owned()),

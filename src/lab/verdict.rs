@@ -2,7 +2,7 @@
 
 use super::barrier_edit::{Edit, Field, SITES, Site};
 use super::hazards::{Findings, Hazard, Invalid, Lack, Situation, Touch, Wait, analyse};
-use super::scopes::{first_scope, named_accesses, second_scope};
+use super::scopes::{WRITES, first_scope, named_accesses, second_scope};
 use super::script::Script;
 use super::steps;
 use crate::gpu::Message;
@@ -92,8 +92,14 @@ fn wider_field(script: &Script, site: Site, edits: &[Edit]) -> Option<String> {
             Field::DstAccess => ("makes the write visible to", accesses),
             Field::OldLayout | Field::NewLayout => return None,
         };
-        let reaches_further = scope(edited) & !scope(right) != 0;
-        reaches_further.then(|| format!("it {verb} {}, where {} is enough", field.spell(edited), field.spell(right)))
+        let (surplus, lack) = (scope(edited) & !scope(right), scope(right) & !scope(edited));
+        let (edited, right) = (field.spell(edited), field.spell(right));
+        (surplus != 0 && lack == 0).then(|| match field {
+            Field::SrcAccess if surplus & WRITES.as_raw() == 0 => {
+                format!("it names a read as a source, where {right} is enough, as a read leaves nothing to flush")
+            }
+            _ => format!("it {verb} {edited}, where {right} is enough"),
+        })
     })
 }
 
@@ -107,6 +113,7 @@ impl Situation {
         match self {
             Self::Ordinary => "",
             Self::Paused => "when a frame skips the resolve, as in a paused window, ",
+            Self::NewLook => "when a frame skips the trace, as for a new exposure in a paused window, ",
             Self::Tiled => "when the picture is traced in tiles, ",
         }
     }
@@ -161,6 +168,11 @@ impl fmt::Display for Grade {
                 let (touch, touching) =
                     (if later.writes { "write" } else { "read" }, if earlier.writes { "writing" } else { "reading" });
                 let race = match lack {
+                    Lack::Order if later.step == steps::PRESENT => {
+                        format!(
+                            "{second} may read it while {first} is still writing it, as that does not chain to the stage at which the submit signals `drawn`"
+                        )
+                    }
                     Lack::Order => format!("{second} may {touch} it while {first} is still {touching} it"),
                     Lack::Availability => {
                         format!("{second} waits for {first}, but no source access flushes that write")

@@ -3,12 +3,11 @@
 use super::accumulator::Series;
 use super::readback::Pixels;
 use super::renderer::Renderer;
-use crate::settings::{EXPOSURE_RANGE, Integral};
+use crate::settings::EXPOSURE_RANGE;
 use anyhow::Result;
 
 const WELL_LIT: f32 = 0.35;
 const TOLERATED_STOPS: f32 = 3.0;
-const TRIAL_SIDE: u32 = 48;
 const TRIAL_SAMPLES: u32 = 8;
 
 /// In stops: 0, unless the scene's own lights make a small trial picture far too bright or too dark at that.
@@ -17,8 +16,7 @@ pub fn readable_exposure(renderer: &mut Renderer) -> Result<f32> {
     if !integral.scene.as_model().is_some_and(|scene| scene.model().has_own_light()) {
         return Ok(0.0);
     }
-    let size = integral.size.map(|side| (side * TRIAL_SIDE).div_ceil(integral.size[0].max(integral.size[1])));
-    let trial = Integral { size, seed: 0, ..integral.clone() };
+    let trial = integral.trial();
     Ok(exposure_for(&renderer.preview(&trial, Series::default(), TRIAL_SAMPLES)?))
 }
 

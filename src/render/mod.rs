@@ -5,6 +5,7 @@
 
 mod accumulator;
 mod batch;
+mod darkness;
 mod exposure;
 #[cfg(test)]
 mod failure_test;
@@ -23,6 +24,7 @@ mod tracer;
 mod transfer;
 mod upload;
 
+pub use darkness::why_black;
 pub use exposure::readable_exposure;
 pub use noise::NoiseReading;
 pub use progress::Progress;
@@ -38,4 +40,4 @@ pub(crate) use snapshot::Snapshot;
 
 /// Saved renders hold this. Raise it with any change after which the same settings converge to another
 /// picture, so that an older mean is tried before it is added to. A change in the noise alone is none.
-pub(crate) const REVISION: u32 = 1;
+pub(crate) const REVISION: u32 = 2;

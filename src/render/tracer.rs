@@ -5,7 +5,7 @@ use crate::accumulation;
 use crate::gpu::{Binding, Buffer, DescriptorSet, Gpu, Pipeline, Resource};
 use crate::scene::Scene;
 use crate::settings::{Integral, Sampler};
-use crate::shaders::{FrameShaders, Quantity, TraceConstants};
+use crate::shaders::{FrameShaders, GROUP, Quantity, TraceConstants};
 use anyhow::Result;
 use ash::vk;
 use std::borrow::Cow;
@@ -13,12 +13,19 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-/// The shaders, and all specialization constants but the last, which is the quantity.
+const TURNS_AN_INVOCATION: f32 = 65_535.0;
+/// With the shadow rays, and for the slowest of the invocations that run in step. Hair takes 4 for each node.
+const TURNS_A_NODE: f32 = 6.0;
+const TURNS_A_SEGMENT: f32 = 150.0;
+const MOST_LEGS: f32 = 16.0;
+
+/// The shaders, and the specialization constants before the quantity and after it.
 #[derive(Clone, PartialEq)]
 struct Variant {
     radiance_shader: Cow<'static, [u8]>,
     pass_shader: Cow<'static, [u8]>,
     constants: Vec<u32>,
+    relay_legs: u32,
 }
 
 pub struct Tracer {
@@ -41,13 +48,20 @@ impl Tracer {
                 (Buffer::with_data(gpu, "scene", &[model.uniforms()])?, Some(model))
             }
         };
+        let most_legs = gpu.adapter.properties.limits.max_compute_work_group_invocations / (GROUP[0] * GROUP[1]);
+        let relay_legs = if gpu.adapter.is_software() { relay_legs(integral).min(most_legs) } else { 1 };
         let (radiance_shader, pass_shader) = match model {
             None => (shaders.trace_spheres.clone(), shaders.trace_spheres_pass.clone()),
+            Some(_) if relay_legs > 1 => (shaders.trace_model_relay.clone(), shaders.trace_model_pass.clone()),
             Some(_) => (shaders.trace_model.clone(), shaders.trace_model_pass.clone()),
         };
         let features = model.as_ref().map_or(0, UploadedModel::features);
-        let variant =
-            Variant { radiance_shader, pass_shader, constants: [&switches(integral)[..], &[features]].concat() };
+        let variant = Variant {
+            radiance_shader,
+            pass_shader,
+            constants: [&switches(integral)[..], &[features]].concat(),
+            relay_legs,
+        };
         let tree = model.iter().flat_map(UploadedModel::tree);
         let resources: Vec<_> = [Resource::UniformBuffer(&uniforms)].into_iter().chain(tree).collect();
         let mut tracer = Self {
@@ -68,14 +82,14 @@ impl Tracer {
 
     /// Whether a tracer made for one integral can trace the other.
     pub fn serves_both(one: &Integral, other: &Integral) -> bool {
-        one.scene == other.scene && switches(one) == switches(other)
+        one.scene == other.scene && switches(one) == switches(other) && relay_legs(one) == relay_legs(other)
     }
 
     /// Makes the pipeline for a quantity, unless it exists.
     pub fn prepare(&mut self, quantity: Quantity) -> Result<()> {
         if !self.pipelines.contains_key(&quantity) {
             let sets = [accumulation::BINDINGS, &self.bindings];
-            let constants = [&self.variant.constants[..], &[quantity as u32]].concat();
+            let constants = [&self.variant.constants[..], &[quantity as u32, self.variant.relay_legs]].concat();
             let shader =
                 if quantity == Quantity::Radiance { &self.variant.radiance_shader } else { &self.variant.pass_shader };
             let pipeline = Pipeline::compute::<TraceConstants>(&self.gpu, "trace", shader, &sets, &constants)?;
@@ -109,6 +123,13 @@ impl Tracer {
             Some(_) => 16,
         }
     }
+}
+
+/// How many invocations a path may need on lavapipe: see `shaders/model/relay.comp`. Idle ones cost time too.
+fn relay_legs(integral: &Integral) -> u32 {
+    let Some(scene) = integral.scene.as_model() else { return 1 };
+    let turns = (TURNS_A_SEGMENT + TURNS_A_NODE * scene.model().trees().longest_walk) * integral.depth as f32;
+    ((turns / TURNS_AN_INVOCATION).ceil().min(MOST_LEGS) as u32).next_power_of_two()
 }
 
 /// `SOBOL`, `PINHOLE` and `DEPTH`. Only the spheres' paths are so short that fixing the last two pays.

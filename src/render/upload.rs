@@ -1,7 +1,7 @@
 //! A model's buffers on the device. An edit or a new pose uploads only what it has changed.
 
 use crate::gpu::{Buffer, Gpu, Resource, TexelBuffer};
-use crate::scene::packed::ModelUniforms;
+use crate::scene::packed::{ModelUniforms, code};
 use crate::scene::{Asset, Lamps, Model, ModelScene, albedo};
 use anyhow::Result;
 use std::rc::Rc;
@@ -10,7 +10,6 @@ use std::sync::Arc;
 /// What no pose changes.
 struct AssetBuffers {
     textures: Buffer,
-    albedo_table: Buffer,
     _images: Vec<Buffer>,
 }
 
@@ -22,6 +21,14 @@ struct PoseBuffers {
     vertices: Buffer,
     instances: Buffer,
     lights: Buffer,
+}
+
+/// Those that the scene's features do not need are empty, as they take a while to work out.
+struct AlbedoTables {
+    features: u32,
+    plain: Buffer,
+    glass: Buffer,
+    brushed: Buffer,
 }
 
 struct LampBuffers {
@@ -41,6 +48,7 @@ pub struct UploadedModel {
     pose: Rc<PoseBuffers>,
     lamps: Rc<LampBuffers>,
     environment: Rc<EnvironmentBuffers>,
+    albedos: Rc<AlbedoTables>,
     materials: Buffer,
 }
 
@@ -76,13 +84,19 @@ impl UploadedModel {
             }),
         };
 
+        let features = scene.features(&lamps.table) & (code::FEATURE_VOLUMES | code::FEATURE_ANISOTROPY);
+        let albedos = match previous.filter(|old| old.albedos.features == features) {
+            Some(old) => old.albedos.clone(),
+            None => Rc::new(AlbedoTables::new(gpu, features)?),
+        };
+
         let (mut packed, mut first_texture) = (Vec::new(), 0);
-        for (material, &density) in scene.materials().iter().zip(&lamps.table.densities) {
-            packed.push(material.pack(first_texture, density));
+        for (index, (material, &density)) in scene.materials().iter().zip(&lamps.table.densities).enumerate() {
+            packed.push(material.pack(first_texture, density, model.meshes().reaches.get(&index).copied()));
             first_texture += material.textures.len() as u32;
         }
         let materials = Buffer::with_data(gpu, "materials", &packed)?;
-        Ok(Self { scene: scene.clone(), asset, pose, lamps, environment, materials })
+        Ok(Self { scene: scene.clone(), asset, pose, lamps, environment, albedos, materials })
     }
 
     /// Bindings 1 and 2 of the scene's set.
@@ -95,7 +109,7 @@ impl UploadedModel {
     }
 
     pub fn uniforms(&self) -> ModelUniforms {
-        let Self { scene, asset, pose, lamps, environment, materials } = self;
+        let Self { scene, asset, pose, lamps, environment, albedos, materials } = self;
         ModelUniforms {
             corners: pose.corners.address(),
             vertices: pose.vertices.address(),
@@ -107,7 +121,9 @@ impl UploadedModel {
             lights: pose.lights.address(),
             environment: environment.texels.address(),
             environment_cdfs: environment.cdfs.address(),
-            albedo_table: asset.albedo_table.address(),
+            albedo_table: albedos.plain.address(),
+            glass_table: albedos.glass.address(),
+            brushed_table: albedos.brushed.address(),
             environment_size: scene.environment.map().map_or([1, 1], |map| map.size),
             root: scene.model().trees().root,
             lamp_count: lamps.table.triangles.len() as u32,
@@ -131,11 +147,7 @@ impl AssetBuffers {
         let textures: Vec<_> = uses
             .map(|texture| texture.pack(asset.images()[texture.image].size, images[texture.image].address()))
             .collect();
-        Ok(Self {
-            textures: Buffer::with_data(gpu, "texture uses", &textures)?,
-            albedo_table: Buffer::with_data(gpu, "albedo table", &albedo::TABLE)?,
-            _images: images,
-        })
+        Ok(Self { textures: Buffer::with_data(gpu, "texture uses", &textures)?, _images: images })
     }
 }
 
@@ -149,6 +161,19 @@ impl PoseBuffers {
             vertices: Buffer::with_data(gpu, "vertices", &meshes.vertices)?,
             instances: Buffer::with_data(gpu, "instances", &trees.instances)?,
             lights: Buffer::with_data(gpu, "lights", model.lights())?,
+        })
+    }
+}
+
+impl AlbedoTables {
+    fn new(gpu: &Arc<Gpu>, features: u32) -> Result<Self> {
+        let glass = if features & code::FEATURE_VOLUMES != 0 { &albedo::GLASS[..] } else { &[] };
+        let brushed = if features & code::FEATURE_ANISOTROPY != 0 { &albedo::BRUSHED[..] } else { &[] };
+        Ok(Self {
+            features,
+            plain: Buffer::with_data(gpu, "albedo table", &albedo::TABLE)?,
+            glass: Buffer::with_data(gpu, "albedo table of glass", glass)?,
+            brushed: Buffer::with_data(gpu, "albedo table of brushed facets", brushed)?,
         })
     }
 }

@@ -1,9 +1,10 @@
 //! A model as it was loaded: all that stays the same from one pose to the next.
 
+use super::choice::{Choices, choose};
 use super::description::{Arrangement, Description};
 use super::gltf::{Gltf, Support};
 use super::material::{Image, Material};
-use super::pose::Pose;
+use super::pose::{Moment, NamedAnimation, Pose};
 use super::provenance::Provenance;
 use anyhow::Result;
 use std::path::{Path, PathBuf};
@@ -25,9 +26,14 @@ enum Shapes {
 
 impl Asset {
     /// Reads a .gltf or .glb file, which may name files in its own folder and in the allowed ones.
-    /// `progress` is told what is being done.
-    pub fn open(path: &Path, allowed_folders: &[PathBuf], progress: &dyn Fn(&'static str)) -> Result<Self> {
-        let (gltf, images) = Gltf::open(path, allowed_folders, progress)?;
+    /// With no `scene_index` it is the file's own choice of scene. `progress` is told what is being done.
+    pub fn open(
+        path: &Path,
+        allowed_folders: &[PathBuf],
+        scene_index: Option<usize>,
+        progress: &dyn Fn(&'static str),
+    ) -> Result<Self> {
+        let (gltf, images) = Gltf::open(path, allowed_folders, scene_index, progress)?;
         Ok(Self {
             provenance: Provenance::File { path: std::path::absolute(path)?, digest: gltf.digest },
             allowed_folders: allowed_folders.iter().map(std::path::absolute).collect::<Result<_, _>>()?,
@@ -50,7 +56,7 @@ impl Asset {
             allowed_folders: Vec::new(),
             materials: Arc::new(materials),
             images,
-            shapes: Shapes::Described(Arrangement { meshes, placements, lights, cameras }),
+            shapes: Shapes::Described(Arrangement { meshes, placements, moving: Default::default(), lights, cameras }),
         })
     }
 
@@ -86,6 +92,35 @@ impl Asset {
     /// What was left out of the file, or looked wrong in it.
     pub fn warnings(&self) -> Vec<String> {
         self.gltf().map(Gltf::warnings).unwrap_or_default()
+    }
+
+    /// The names of the file's scenes.
+    pub fn scenes(&self) -> &[String] {
+        self.gltf().map_or(&[], |gltf| &gltf.scenes)
+    }
+
+    /// The scene that was opened, unless that is the file's own choice.
+    pub fn scene_index(&self) -> Option<usize> {
+        self.gltf()?.scene_index
+    }
+
+    /// The names of the variants of its materials.
+    pub fn variants(&self) -> &[String] {
+        self.gltf().map_or(&[], |gltf| &gltf.variants)
+    }
+
+    pub fn animations(&self) -> &[NamedAnimation] {
+        self.gltf().map_or(&[], |gltf| &gltf.animations)
+    }
+
+    pub fn pose_for(&self, choices: &Choices) -> Result<Pose> {
+        let variant =
+            choices.variant.as_ref().map(|wish| choose("variant", wish, self.variants().iter().map(String::as_str)));
+        let animation = choices.animation.as_deref().or(choices.time.map(|_| "0"));
+        let animation =
+            animation.map(|wish| choose("animation", wish, self.animations().iter().map(|one| one.name.as_str())));
+        let moment = animation.transpose()?.map(|animation| Moment { animation, seconds: choices.time.unwrap_or(0.0) });
+        Ok(Pose { variant: variant.transpose()?, moment, ..Pose::default() })
     }
 
     pub(super) fn extensions(&self) -> &[(String, Support)] {

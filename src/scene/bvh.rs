@@ -25,7 +25,7 @@ pub struct Tree {
 }
 
 /// The levels that a tree over this many instances may have. The trees below it get the rest.
-fn top_levels(instances: usize) -> u32 {
+pub fn top_levels(instances: usize) -> u32 {
     if instances <= 1 { 0 } else { (instances.ilog2() + 9).min(28) }
 }
 
@@ -109,6 +109,25 @@ impl Tree {
         };
         let parts = (0..5).fold(vec![(self.root, self.bounds)], |parts, _| parts.iter().flat_map(split).collect());
         parts.into_iter().map(|(_, bounds)| bounds).collect()
+    }
+
+    /// For each node, how many nodes and items a ray that crosses its box can expect to meet, by the
+    /// surface area heuristic. `leaf_cost` gives that for a run of `order`.
+    pub fn walk_lengths(&self, leaf_cost: impl Fn(&[u32]) -> f32) -> Vec<f32> {
+        let mut lengths = vec![0.0; self.nodes.len()];
+        // Children come after their parents.
+        for (index, Node { x, y, z, children }) in self.nodes.iter().enumerate().rev() {
+            let corner = |at: usize| Vec3A::new(x[at], y[at], z[at]);
+            let boxes = [0, 1].map(|child| Aabb { min: corner(2 * child), max: corner(2 * child + 1) });
+            let whole = boxes[0].union(&boxes[1]).half_area().max(f32::MIN_POSITIVE);
+            let length = |reference: i32| match usize::try_from(reference) {
+                Ok(child) => lengths[child],
+                Err(_) => leaf_cost(&self.order[!reference as usize >> 3..][..(!reference as usize & 7) + 1]),
+            };
+            lengths[index] = 1.0
+                + [0, 1].map(|child| length(children[child]) * boxes[child].half_area() / whole).iter().sum::<f32>();
+        }
+        lengths
     }
 
     /// Appends the nodes to others', for items that start at `first_item`. Returns the root.

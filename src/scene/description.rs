@@ -7,6 +7,7 @@ use super::pose::Pose;
 use crate::limits;
 use anyhow::{Context, Result, ensure};
 use glam::{DAffine3, DVec3, Vec3, Vec4};
+use std::collections::BTreeSet;
 
 /// A model for [`super::Asset::from_description`].
 #[derive(Default)]
@@ -59,6 +60,8 @@ pub struct Arrangement {
     /// Morphed and skinned.
     pub meshes: Vec<Vec<Primitive>>,
     pub placements: Vec<(usize, DAffine3)>,
+    /// The meshes that this pose moves or bends, and the next one probably will.
+    pub moving: BTreeSet<usize>,
     pub lights: Vec<Light>,
     pub cameras: Vec<NamedCamera>,
 }
@@ -67,7 +70,8 @@ impl Arrangement {
     /// With the placements as the pose's nodes.
     pub fn in_pose(&self, pose: &Pose) -> Result<Self> {
         let mut posed = self.clone();
-        for (index, (_, map)) in posed.placements.iter_mut().enumerate() {
+        for (index, (mesh, map)) in posed.placements.iter_mut().enumerate() {
+            posed.moving.extend(pose.transforms.contains_key(&index).then_some(*mesh));
             *map = pose.transforms.get(&index).copied().unwrap_or(*map);
             check_transform(map).with_context(|| format!("placement {index}"))?;
         }

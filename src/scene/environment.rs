@@ -4,6 +4,7 @@ use super::distribution::running_shares;
 use super::files;
 use super::provenance::Provenance;
 use super::radiance_file;
+use super::radiance_picture::{RadiancePicture, checked_size};
 use crate::limits;
 use anyhow::{Context, Result, anyhow, ensure};
 use glam::{Vec3, Vec4};
@@ -19,6 +20,7 @@ pub struct Environment {
     /// The radiance if there is no map, and otherwise 1.
     factor: f32,
     map: Option<EnvironmentMap>,
+    warnings: Vec<String>,
 }
 
 pub struct EnvironmentMap {
@@ -52,13 +54,21 @@ impl Environment {
     fn read(path: &Path) -> Result<Self> {
         let bytes = files::read_regular(path, limits::FILE_BYTES)?;
         let digest = xxhash_rust::xxh3::xxh3_128(&bytes);
-        let (size, pixels) = radiance_file::decode(&bytes)?;
+        let RadiancePicture { size, pixels, warnings } = radiance_file::decode(&bytes)?;
         drop(bytes);
-        Ok(Self::with_map(Provenance::File { path: std::path::absolute(path)?, digest }, size, pixels))
+        Ok(Self {
+            warnings,
+            ..Self::with_map(Provenance::File { path: std::path::absolute(path)?, digest }, size, pixels)
+        })
     }
 
     pub fn constant(radiance: f32) -> Self {
-        Self { provenance: Provenance::BuiltIn(radiance.to_string()), factor: radiance, map: None }
+        Self {
+            provenance: Provenance::BuiltIn(radiance.to_string()),
+            factor: radiance,
+            map: None,
+            warnings: Vec::new(),
+        }
     }
 
     /// A clear day: a blue gradient, a sun over the viewer's left shoulder, and plain ground.
@@ -88,7 +98,7 @@ impl Environment {
 
     /// From an equirectangular picture, row by row from the top.
     pub fn from_pixels([width, height]: [usize; 2], pixels: Vec<Vec3>) -> Result<Self> {
-        let size = radiance_file::checked_size((width, height))?;
+        let size = checked_size((width, height))?;
         ensure!(pixels.len() == width * height, "the map is {width}x{height}, but has {} pixels", pixels.len());
         Ok(Self::with_map(Provenance::Code, size, pixels))
     }
@@ -103,11 +113,20 @@ impl Environment {
         while size[0] > WIDEST {
             (size, pixels) = halved(size, &pixels);
         }
-        Self { provenance, factor: 1.0, map: Some(EnvironmentMap::new(size, &pixels)) }
+        Self { provenance, factor: 1.0, map: Some(EnvironmentMap::new(size, &pixels)), warnings: Vec::new() }
     }
 
     pub fn provenance(&self) -> &Provenance {
         &self.provenance
+    }
+
+    /// Where it may differ from what its file means. Each names the file.
+    pub fn warnings(&self) -> Vec<String> {
+        self.provenance.name_in(&self.warnings)
+    }
+
+    pub(crate) fn is_black(&self) -> bool {
+        self.factor == 0.0 || self.map.as_ref().is_some_and(|map| map.texels.iter().all(|texel| texel[..3] == [0.0; 3]))
     }
 
     pub(crate) fn factor(&self) -> f32 {

@@ -1,5 +1,7 @@
 //! Reading files that other people made: which may be read, and what to say of the wrong kind.
 
+use super::ktx;
+use super::material::Image;
 use crate::limits;
 use anyhow::{Context, Result, anyhow, ensure};
 use base64::Engine;
@@ -18,7 +20,6 @@ pub fn read_regular(path: &Path, most_bytes: u64) -> Result<Vec<u8>> {
 /// A decoder chosen by the content, since names and declared types are often wrong. Besides the texels,
 /// it gets a little room for such things as a colour profile, which is compressed too.
 fn image_reader(bytes: &[u8], texels: u64) -> Result<image::ImageReader<Cursor<&[u8]>>> {
-    ensure!(!bytes.starts_with(b"\xABKTX"), "KTX2 is not supported; use PNG, JPEG or WebP");
     let mut reader = image::ImageReader::new(Cursor::new(bytes)).with_guessed_format()?;
     let mut room = image::Limits::default();
     room.max_alloc = Some(12 * texels + (64 << 20));
@@ -28,13 +29,33 @@ fn image_reader(bytes: &[u8], texels: u64) -> Result<image::ImageReader<Cursor<&
 
 /// The width and height that an image's header states.
 pub fn image_size(bytes: &[u8]) -> Result<[u64; 2]> {
-    let (width, height) = image_reader(bytes, 0)?.into_dimensions()?;
-    Ok([width.into(), height.into()])
+    let size = if ktx::is_ktx(bytes) { ktx::size(bytes)? } else { image_reader(bytes, 0)?.into_dimensions()?.into() };
+    Ok(size.map(u64::from))
 }
 
 /// For an image whose size the caller has checked.
 pub fn decode_image(bytes: &[u8]) -> Result<image::DynamicImage> {
     Ok(image_reader(bytes, image_size(bytes)?.iter().product())?.decode()?)
+}
+
+/// The same at 8 bits, and also for KTX2.
+pub fn decode_texture(bytes: &[u8]) -> Result<Image> {
+    let image = match ktx::is_ktx(bytes) {
+        true => ktx::decode(bytes)?,
+        false => {
+            let decoded = decode_image(bytes)?.into_rgba8();
+            Image { size: decoded.dimensions().into(), texels: decoded.into_raw() }
+        }
+    };
+    ensure!(!image.texels.is_empty(), "it has no texels");
+    Ok(image)
+}
+
+/// What is wrong with an image that its decoder takes all the same: a JPEG whose last scan has no end.
+pub fn damage(bytes: &[u8]) -> Option<String> {
+    let last = |marker: [u8; 2]| bytes.windows(2).rposition(|pair| pair == marker);
+    let is_cut_short = bytes.starts_with(&[0xFF, 0xD8]) && last([0xFF, 0xD9]) < last([0xFF, 0xDA]);
+    is_cut_short.then(|| "it is cut short, so part of it is grey or blurred".into())
 }
 
 /// Turns a decoder's panic on a damaged file into an error.

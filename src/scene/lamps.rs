@@ -4,22 +4,24 @@ use super::distribution::running_shares;
 use super::material::TextureSlot;
 use super::material::{Image, Material};
 use super::meshes::Meshes;
-use super::packed::Triangle;
+use super::packed::{Triangle, code};
 use super::trees::Trees;
 use glam::{DVec3, Vec3};
 use std::collections::HashSet;
 
 /// Beyond this many, the dimmer materials are left to be found by bouncing: slower, but as right.
-const MOST_LAMPS: u64 = 1 << 20;
+const MOST_LAMPS: u64 = 1 << 23;
 
 #[derive(Default)]
 pub struct Lamps {
     /// In world space. `id` is 1 where a mirror has turned the winding around.
     pub triangles: Vec<Triangle>,
+    /// Over the blocks, then over each block's lamps.
     pub cdf: Vec<f32>,
     /// For each material, the probability for a unit of its area.
     pub densities: Vec<f32>,
-    /// Radiance times area, over all lamps.
+    /// These two include what is not aimed at. The power is radiance times area.
+    pub emissive_triangles: u64,
     pub power: f64,
     /// How many to draw for each shadow ray.
     pub candidates: u32,
@@ -47,8 +49,10 @@ impl Lamps {
             groups.push((emissive.collect::<Vec<_>>(), &group.maps));
         }
 
-        let mut counts = vec![0; materials.len()];
+        let (mut counts, mut whole_power) = (vec![0; materials.len()], 0.0);
         for (triangles, maps) in &groups {
+            whole_power +=
+                Meshes::growth_in_area(maps) * triangles.iter().map(|one| power_of(one, &radiances)).sum::<f64>();
             triangles.iter().for_each(|triangle| counts[triangle.material as usize] += maps.len() as u64);
         }
         let mut brightest_first: Vec<_> = (0..materials.len()).collect();
@@ -76,23 +80,36 @@ impl Lamps {
                 }));
             }
         }
-        let (cdf, power) = running_shares(triangles.iter().map(|lamp| lamp.area() * radiances[lamp.material as usize]));
+        let powers: Vec<_> = triangles.iter().map(|lamp| power_of(lamp, &radiances)).collect();
+        let blocks: Vec<_> =
+            powers.chunks(code::LAMPS_A_BLOCK as usize).map(|block| running_shares(block.iter().copied())).collect();
+        let (mut cdf, power) = running_shares(blocks.iter().map(|(_, power)| *power));
+        cdf.extend(blocks.into_iter().flat_map(|(shares, _)| shares));
         triangles.retain(|_| power > 0.0);
-        let densities =
-            radiances.iter().map(|radiance| if power > 0.0 { (radiance / power) as f32 } else { 0.0 }).collect();
-        Self { candidates: if are_scattered(&triangles, &cdf) { 4 } else { 1 }, triangles, cdf, densities, power }
+        Self {
+            candidates: if are_scattered(&triangles, &powers) { 4 } else { 1 },
+            triangles,
+            cdf,
+            densities: radiances
+                .iter()
+                .map(|radiance| if power > 0.0 { (radiance / power) as f32 } else { 0.0 })
+                .collect(),
+            emissive_triangles: counts.iter().sum(),
+            power: whole_power,
+        }
     }
+}
+
+fn power_of(triangle: &Triangle, radiances: &[f64]) -> f64 {
+    triangle.area() * radiances[triangle.material as usize]
 }
 
 /// Whether the light comes from places that are far apart for their size. Only then does it pay to
 /// choose among candidates by position.
-fn are_scattered(lamps: &[Triangle], cdf: &[f32]) -> bool {
-    let weighted = || {
-        lamps
-            .iter()
-            .zip(cdf.windows(2))
-            .map(|(lamp, ends)| ((lamp.a + lamp.b + lamp.c).as_dvec3() / 3.0, f64::from(ends[1] - ends[0])))
-    };
+fn are_scattered(lamps: &[Triangle], powers: &[f64]) -> bool {
+    let total: f64 = powers.iter().sum();
+    let weighted =
+        || lamps.iter().zip(powers).map(|(lamp, power)| ((lamp.a + lamp.b + lamp.c).as_dvec3() / 3.0, power / total));
     let centre: DVec3 = weighted().map(|(place, share)| share * place).sum();
     weighted().map(|(place, share)| share * place.distance_squared(centre)).sum::<f64>()
         > lamps.iter().map(Triangle::area).sum()

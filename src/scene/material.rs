@@ -2,10 +2,14 @@
 
 use super::packed::{NONE, PackedMaterial, PackedTexture, bits, code};
 use crate::colour;
-use glam::{Affine2, Vec3};
+use glam::{Affine2, Vec2, Vec3};
 
-/// Thin glass at most this rough counts as smooth, so that shadow rays pass it.
-const PANE_ROUGHNESS: f32 = 0.05;
+/// As in `shaders/model/bsdf.glsl`, which decides at each hit. Here it only saves looking.
+const PANE_ALPHA: f32 = 0.002501;
+/// An unlit, single-sided material that is no brighter than this is taken for a toon model's outline.
+const BRIGHTEST_OUTLINE: f32 = 0.05;
+/// What stands in for glTF's index of refraction 0, which asks for a Fresnel term of 1.
+const ENDLESS_IOR: f32 = 1e5;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Material {
@@ -23,6 +27,20 @@ pub struct Material {
     pub transmission: f32,
     /// For a volume, how fast each channel fades with distance. `None` for a thin sheet.
     pub absorption: Option<Vec3>,
+    /// In the mesh's units. It counts only where a volume's mesh is not closed.
+    pub thickness: f32,
+    /// 20 over the Abbe number.
+    pub dispersion: f32,
+    pub diffuse_transmission: f32,
+    pub diffuse_transmission_colour: Vec3,
+    pub iridescence: f32,
+    pub iridescence_ior: f32,
+    /// The film's thickness in nanometres: where its texture is black, and where that is white or there is none.
+    pub iridescence_thinnest: f32,
+    pub iridescence_thickness: f32,
+    pub anisotropy: f32,
+    /// In degrees, counter-clockwise from the tangent.
+    pub anisotropy_rotation: f32,
     pub clearcoat: f32,
     pub clearcoat_roughness: f32,
     pub sheen: Vec3,
@@ -57,6 +75,11 @@ pub enum TextureSlot {
     ClearcoatNormal = code::SLOT_CLEARCOAT_NORMAL,
     SheenColour = code::SLOT_SHEEN_COLOUR,
     SheenRough = code::SLOT_SHEEN_ROUGH,
+    Iridescence = code::SLOT_IRIDESCENCE,
+    IridescenceThickness = code::SLOT_IRIDESCENCE_THICKNESS,
+    Anisotropy = code::SLOT_ANISOTROPY,
+    DiffuseTransmission = code::SLOT_DIFFUSE_TRANSMISSION,
+    DiffuseTransmissionColour = code::SLOT_DIFFUSE_TRANSMISSION_COLOUR,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -88,6 +111,16 @@ pub struct Image {
     pub texels: Vec<u8>,
 }
 
+/// Where a material is used in one pose.
+#[derive(Clone, Copy)]
+pub struct Reach {
+    /// The box around its triangles, measured from the model's origin.
+    pub min: Vec3,
+    pub max: Vec3,
+    /// The most that a node scales it by.
+    pub scale: f32,
+}
+
 impl Default for Material {
     /// glTF's default material: a rough white metal.
     fn default() -> Self {
@@ -105,6 +138,16 @@ impl Default for Material {
             specular_colour: Vec3::ONE,
             transmission: 0.0,
             absorption: None,
+            thickness: 0.0,
+            dispersion: 0.0,
+            diffuse_transmission: 0.0,
+            diffuse_transmission_colour: Vec3::ONE,
+            iridescence: 0.0,
+            iridescence_ior: 1.3,
+            iridescence_thinnest: 100.0,
+            iridescence_thickness: 400.0,
+            anisotropy: 0.0,
+            anisotropy_rotation: 0.0,
             clearcoat: 0.0,
             clearcoat_roughness: 0.0,
             sheen: Vec3::ZERO,
@@ -130,40 +173,70 @@ impl Material {
         if self.unlit { Vec3::ZERO } else { self.emission * self.emission_strength }
     }
 
-    fn is_pane(&self) -> bool {
-        self.transmission > 0.0 && self.absorption.is_none() && self.roughness <= PANE_ROUGHNESS && !self.unlit
+    /// The texture whose coordinates its tangents follow, if it needs tangents and has such a texture.
+    pub(super) fn tangent_texture(&self) -> Option<&Texture> {
+        [TextureSlot::Normal, TextureSlot::Anisotropy, TextureSlot::ClearcoatNormal]
+            .into_iter()
+            .find_map(|slot| self.texture(slot))
+    }
+
+    fn real_ior(&self) -> f32 {
+        if self.ior == 0.0 { ENDLESS_IOR } else { self.ior.max(1.0) }
+    }
+
+    fn is_glass(&self) -> bool {
+        self.transmission > 0.0 && !self.unlit
+    }
+
+    fn is_volume(&self) -> bool {
+        self.absorption.is_some() && (self.transmission > 0.0 || self.diffuse_transmission > 0.0) && !self.unlit
+    }
+
+    fn may_be_pane(&self) -> bool {
+        let varies = self.texture(TextureSlot::MetalRough).or(self.texture(TextureSlot::SpecularGloss)).is_some();
+        let blur = self.roughness.powi(2) * (2.0 * (self.real_ior() - 1.0)).min(1.0);
+        self.is_glass() && !self.is_volume() && (varies || blur < PANE_ALPHA)
+    }
+
+    fn is_outline(&self) -> bool {
+        self.unlit && !self.double_sided && self.colour.max_element() <= BRIGHTEST_OUTLINE
     }
 
     /// The parts of the shaders that it needs.
     pub(super) fn features(&self) -> u32 {
         let layers = self.clearcoat > 0.0 || self.sheen != Vec3::ZERO;
+        let lobes = [self.metallic, self.specular, self.transmission, self.diffuse_transmission, self.iridescence];
         bits([
             (code::FEATURE_TEXTURES, !self.textures.is_empty()),
             (code::FEATURE_CUTOUTS, self.alpha_mode != AlphaMode::Opaque),
-            (code::FEATURE_GLOSS, self.metallic > 0.0 || self.specular > 0.0 || self.transmission > 0.0 || layers),
-            (code::FEATURE_TRANSMISSION, self.transmission > 0.0),
-            (code::FEATURE_PANES, self.is_pane()),
+            (code::FEATURE_GLOSS, layers || lobes.iter().any(|&share| share > 0.0)),
+            (code::FEATURE_SHEETS, self.is_glass() && !self.is_volume()),
+            (code::FEATURE_VOLUMES, self.is_volume()),
             (code::FEATURE_LAYERS, layers),
+            (code::FEATURE_OUTLINES, self.is_outline()),
+            (code::FEATURE_IRIDESCENCE, self.iridescence > 0.0),
+            (code::FEATURE_ANISOTROPY, self.anisotropy > 0.0),
+            (code::FEATURE_DISPERSION, self.dispersion > 0.0 && self.is_volume()),
+            (code::FEATURE_TRANSLUCENCY, self.diffuse_transmission > 0.0),
         ])
     }
 
     /// Its textures are to stand, in order, from `first_texture` on.
-    #[doc(hidden)]
-    pub fn pack(&self, first_texture: u32, lamp_density: f32) -> PackedMaterial {
+    pub(crate) fn pack(&self, first_texture: u32, lamp_density: f32, reach: Option<Reach>) -> PackedMaterial {
         let index = |slot| {
             self.textures.iter().position(|texture| texture.slot == slot).map_or(NONE, |at| first_texture + at as u32)
         };
+        let Reach { min, max, scale } = reach.unwrap_or(Reach { min: Vec3::ZERO, max: Vec3::ZERO, scale: 1.0 });
         PackedMaterial {
             base_colour: self.colour.extend(self.alpha).into(),
             emission: self.emitted(),
             lamp_density,
-            f0: ((self.ior - 1.0) / (self.ior + 1.0)).powi(2) * self.specular_colour,
+            specular_colour: self.specular_colour,
             specular: self.specular,
             sheen_colour: self.sheen,
             sheen_roughness: self.sheen_roughness,
             absorption: self.absorption.unwrap_or_default(),
-            // With no change of index at all, a refracted ray would have no facet to belong to.
-            ior: self.ior.max(1.01),
+            ior: self.real_ior(),
             metallic: self.metallic,
             roughness: self.roughness,
             transmission: self.transmission,
@@ -175,13 +248,28 @@ impl Material {
                 (code::MATERIAL_MASK, matches!(self.alpha_mode, AlphaMode::Mask(_))),
                 (code::MATERIAL_BLEND, self.alpha_mode == AlphaMode::Blend),
                 (code::MATERIAL_UNLIT, self.unlit),
-                (code::MATERIAL_VOLUME, self.absorption.is_some()),
-                (code::MATERIAL_PANE, self.is_pane()),
+                (code::MATERIAL_VOLUME, self.is_volume()),
+                (code::MATERIAL_GLASS, self.is_glass()),
+                (code::MATERIAL_MAY_BE_PANE, self.may_be_pane()),
+                (code::MATERIAL_OUTLINE, self.is_outline()),
             ]),
             first_texture,
             texture_count: self.textures.len() as u32,
             base_texture: index(TextureSlot::Base),
             emission_texture: index(TextureSlot::Emission),
+            clearcoat_texture: index(TextureSlot::Clearcoat),
+            volume_min: min,
+            thickness: self.thickness * scale,
+            volume_max: max,
+            dispersion: self.dispersion,
+            diffuse_transmission_colour: self.diffuse_transmission_colour,
+            diffuse_transmission: self.diffuse_transmission,
+            iridescence: self.iridescence,
+            iridescence_ior: self.iridescence_ior,
+            iridescence_thinnest: self.iridescence_thinnest,
+            iridescence_thickness: self.iridescence_thickness,
+            anisotropy_direction: Vec2::from_angle(self.anisotropy_rotation.to_radians()),
+            anisotropy: self.anisotropy,
             padding: 0,
         }
     }
@@ -196,6 +284,7 @@ impl Texture {
                 | TextureSlot::SpecularColour
                 | TextureSlot::SpecularGloss
                 | TextureSlot::SheenColour
+                | TextureSlot::DiffuseTransmissionColour
         );
         let row = |axis| self.transform.matrix2.row(axis).extend(self.transform.translation[axis]);
         PackedTexture {

@@ -1,15 +1,18 @@
 //! A posed model's triangles, with no tree over them yet.
 //!
 //! A mesh that is placed once is baked into one group for the whole world, which is the faster to trace.
-//! A mesh that is placed several times is kept once, as a group with several instances.
+//! A mesh that is placed several times is kept once, as a group with several instances. One that the pose moves
+//! gets a group of its own too, so that the next pose finds the world as it was.
 
 use super::camera::Bounds;
 use super::description::{Primitive, is_singular};
+use super::material::Reach;
 use super::packed::{NONE, Triangle, Vertex};
 use crate::limits;
 use anyhow::{Result, ensure};
 use glam::{DAffine3, DVec3, Vec3};
 use rayon::prelude::*;
+use std::collections::{BTreeSet, HashMap};
 
 /// All coordinates but `bounds` and `extremes` are measured from `origin`, which lies where the triangles are.
 pub struct Meshes {
@@ -25,6 +28,8 @@ pub struct Meshes {
     pub extremes: Vec<DVec3>,
     /// Triangles as stored.
     pub distinct_triangles: u64,
+    /// For each material that is used.
+    pub(crate) reaches: HashMap<usize, Reach>,
 }
 
 /// Triangles in a space of their own, and the places where they stand.
@@ -34,8 +39,12 @@ pub struct Group {
 }
 
 impl Meshes {
-    pub fn new(meshes: Vec<Vec<Primitive>>, placements: &[(usize, DAffine3)]) -> Result<Self> {
-        let (origin, bounds) = locate(&meshes, placements)?;
+    pub fn new(
+        meshes: Vec<Vec<Primitive>>,
+        placements: &[(usize, DAffine3)],
+        moving: &BTreeSet<usize>,
+    ) -> Result<Self> {
+        let (origin, bounds) = locate(&meshes, placements, moving)?;
         let mut uses = vec![Vec::new(); meshes.len()];
         for (mesh, map) in placements {
             uses[*mesh].push(DAffine3::from_translation(-origin) * *map);
@@ -49,13 +58,15 @@ impl Meshes {
             bounds,
             extremes: extremes(&meshes, placements).unwrap_or(bounds.corners().into()),
             distinct_triangles: 0,
+            reaches: reaches(&meshes, &uses),
         };
 
         let mut world = Group { triangles: Vec::new(), maps: vec![DAffine3::IDENTITY] };
         let mut stored = 0;
-        for (mesh, maps) in meshes.into_iter().zip(uses) {
+        for (index, (mesh, maps)) in meshes.into_iter().zip(uses).enumerate() {
+            let stays_apart = maps.len() > 1 || moving.contains(&index);
             // A ray cannot be taken into the space of a mesh that has been squashed flat.
-            let (shared, baked): (Vec<_>, Vec<_>) = maps.iter().partition(|map| maps.len() > 1 && !is_singular(map));
+            let (shared, baked): (Vec<_>, Vec<_>) = maps.iter().partition(|map| stays_apart && !is_singular(map));
             let copies = baked.len() + usize::from(!shared.is_empty());
             stored += copies * mesh.iter().map(|primitive| primitive.triangles.len()).sum::<usize>();
             limits::check("distinct triangles", stored as u64, limits::TRIANGLES)?;
@@ -80,11 +91,14 @@ impl Meshes {
 
     /// Roughly, for weighing a model's glow against its size.
     pub fn surface_area(&self) -> f64 {
-        let area = |group: &Group| {
-            let growth: f64 = group.maps.iter().map(|map| map.matrix3.determinant().abs().powf(2.0 / 3.0)).sum();
-            growth * group.triangles.iter().map(Triangle::area).sum::<f64>()
-        };
+        let area =
+            |group: &Group| Self::growth_in_area(&group.maps) * group.triangles.iter().map(Triangle::area).sum::<f64>();
         self.groups.iter().map(area).sum()
+    }
+
+    /// Roughly how much area these placements make of one unit.
+    pub fn growth_in_area(maps: &[DAffine3]) -> f64 {
+        maps.iter().map(|map| map.matrix3.determinant().abs().powf(2.0 / 3.0)).sum()
     }
 
     /// Adds a mesh's vertices to the pool, and its triangles to a list.
@@ -120,8 +134,31 @@ impl Meshes {
     }
 }
 
-/// The scene's bounds, and a point among its triangles from which floats can reach them precisely.
-fn locate(meshes: &[Vec<Primitive>], placements: &[(usize, DAffine3)]) -> Result<(DVec3, Bounds)> {
+/// `uses` has each mesh's maps.
+fn reaches(meshes: &[Vec<Primitive>], uses: &[Vec<DAffine3>]) -> HashMap<usize, Reach> {
+    let mut reaches = HashMap::new();
+    for (primitive, maps) in meshes.iter().zip(uses).flat_map(|(mesh, maps)| mesh.iter().map(move |one| (one, maps))) {
+        let corners = Bounds::around(primitive.positions.iter().map(|point| point.as_dvec3())).corners();
+        for map in maps {
+            let placed = Bounds::around(corners.map(|corner| map.transform_point3(corner)));
+            // Room for the rounding of the points that rays start from.
+            let slack = 1e-4 * placed.min.abs().max(placed.max.abs()).max_element();
+            let (min, max) = ((placed.min - slack).as_vec3(), (placed.max + slack).as_vec3());
+            let scale = map.matrix3.determinant().abs().cbrt() as f32;
+            let all = reaches.entry(primitive.material).or_insert(Reach { min, max, scale });
+            *all = Reach { min: all.min.min(min), max: all.max.max(max), scale: all.scale.max(scale) };
+        }
+    }
+    reaches
+}
+
+/// The scene's bounds, and a point among its triangles from which floats can reach them precisely. If any
+/// mesh stands still, that point does too.
+fn locate(
+    meshes: &[Vec<Primitive>],
+    placements: &[(usize, DAffine3)],
+    moving: &BTreeSet<usize>,
+) -> Result<(DVec3, Bounds)> {
     let measure = |mesh: &Vec<Primitive>| {
         let bounds =
             Bounds::around(mesh.iter().flat_map(|primitive| &primitive.positions).map(|point| point.as_dvec3()));
@@ -141,8 +178,11 @@ fn locate(meshes: &[Vec<Primitive>], placements: &[(usize, DAffine3)]) -> Result
     );
 
     // The median and not the middle: a vast ground plane must not pull the origin away from the detail.
+    let all_move = placements.iter().all(|(mesh, _)| moving.contains(mesh));
+    let centre =
+        |(mesh, map): &(usize, DAffine3)| (map.transform_point3(measured[*mesh].0.centre()), measured[*mesh].1);
     let mut centres: Vec<_> =
-        placed().map(|((bounds, triangles), map)| (map.transform_point3(bounds.centre()), triangles)).collect();
+        placements.iter().filter(|(mesh, _)| all_move || !moving.contains(mesh)).map(centre).collect();
     let half = centres.iter().map(|(_, triangles)| triangles).sum::<usize>() / 2;
     let median = |axis: usize| {
         centres.sort_unstable_by(|a, b| a.0[axis].total_cmp(&b.0[axis]));

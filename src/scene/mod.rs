@@ -8,28 +8,33 @@ mod asset;
 pub mod builtin;
 mod bvh;
 mod camera;
+mod choice;
 mod description;
 mod distribution;
 mod environment;
 pub(crate) mod files;
 mod gltf;
+mod ktx;
 mod lamps;
 mod material;
 mod meshes;
 mod model;
 mod model_scene;
+mod openexr;
 #[doc(hidden)]
 pub mod packed;
 mod parameters;
 mod pose;
 mod provenance;
 mod radiance_file;
+mod radiance_picture;
 mod report;
 mod spheres;
 mod trees;
 
 pub use asset::Asset;
 pub use camera::{Bounds, Camera};
+pub use choice::{Choices, NoSuchChoice};
 pub use description::{Description, Light, NamedCamera, Primitive};
 pub use environment::Environment;
 pub(crate) use lamps::Lamps;
@@ -38,9 +43,9 @@ pub use model::Model;
 pub use model_scene::ModelScene;
 pub use packed::Vertex;
 pub(crate) use parameters::{Parameter, ParameterKind};
-pub use pose::Pose;
+pub use pose::{Moment, NamedAnimation, Pose};
 pub use provenance::Provenance;
-pub use report::describe;
+pub use report::{Contents, describe};
 pub use spheres::{Sphere, Spheres};
 
 use anyhow::{Context, Result};
@@ -76,14 +81,30 @@ impl Scene {
         environment: Option<Arc<Environment>>,
         progress: &dyn Fn(&'static str),
     ) -> Result<Self> {
+        Self::open_chosen(name, allowed_folders, environment, &Choices::default(), progress)
+    }
+
+    /// The same with another of the file's scenes, a variant, or a moment of an animation.
+    pub fn open_chosen(
+        name: &Path,
+        allowed_folders: &[PathBuf],
+        environment: Option<Arc<Environment>>,
+        choices: &Choices,
+        progress: &dyn Fn(&'static str),
+    ) -> Result<Self> {
+        if name.to_str().is_some_and(|name| BUILT_IN.contains(&name)) {
+            choices.expect_none().with_context(|| format!("cannot open {}", name.display()))?;
+        }
         let built_in = |name: &str, description| Asset::described(Provenance::BuiltIn(name.into()), description);
         let asset = match name.to_str() {
             Some("spheres") => return Ok(Self::spheres()),
             Some(name @ "cornell") => built_in(name, builtin::cornell()),
             Some(name @ "materials") => built_in(name, builtin::materials()),
-            _ => Asset::open(name, allowed_folders, progress),
+            _ => Asset::open(name, allowed_folders, choices.scene_index, progress),
         };
-        let model = asset.and_then(|asset| Model::with_progress(Arc::new(asset), &Pose::default(), progress));
+        let model = asset
+            .map(Arc::new)
+            .and_then(|asset| Model::build(asset.clone(), &asset.pose_for(choices)?, None, progress));
         let model = model.with_context(|| format!("cannot open {}", name.display()))?;
         Ok(Self::Model(ModelScene::new(Arc::new(model), environment)))
     }
@@ -118,13 +139,10 @@ impl Scene {
         inputs
     }
 
-    /// What was left out of the file, or looked wrong in it. Each names the file.
+    /// What was left out of the model's file and the environment's, or looked wrong in them. Each names its file.
     pub fn warnings(&self) -> Vec<String> {
-        let (Some(scene), Provenance::File { path, .. }) = (self.as_model(), self.provenance()) else {
-            return Vec::new();
-        };
-        let name = path.file_name().unwrap_or_default().display();
-        scene.model().asset().warnings().iter().map(|warning| format!("{name}: {warning}")).collect()
+        let Some(scene) = self.as_model() else { return Vec::new() };
+        [self.provenance().name_in(&scene.model().asset().warnings()), scene.environment.warnings()].concat()
     }
 
     pub fn bounds(&self) -> Bounds {

@@ -2,6 +2,7 @@
 
 use super::asset::Asset;
 use super::camera::Camera;
+use super::choice::choose;
 use super::description::{Arrangement, NamedCamera};
 use super::lamps::Lamps;
 use super::material::Material;
@@ -9,8 +10,7 @@ use super::meshes::Meshes;
 use super::packed::{PackedLight, Triangle};
 use super::pose::Pose;
 use super::trees::Trees;
-use crate::text::printable;
-use anyhow::{Context, Result};
+use anyhow::Result;
 use glam::DVec3;
 use std::sync::Arc;
 
@@ -25,39 +25,49 @@ pub struct Model {
     cameras: Vec<NamedCamera>,
     placement_count: usize,
     has_own_light: bool,
-    is_posed: bool,
+    pose: Pose,
 }
 
 impl Model {
     pub fn new(asset: Arc<Asset>, pose: &Pose) -> Result<Self> {
-        Self::with_progress(asset, pose, &|_| {})
+        Self::build(asset, pose, None, &|_| {})
     }
 
-    pub(super) fn with_progress(asset: Arc<Asset>, pose: &Pose, progress: &dyn Fn(&'static str)) -> Result<Self> {
+    /// Its asset in another pose. No file is read, and only the trees of meshes that have changed are built anew.
+    pub fn posed(&self, pose: &Pose) -> Result<Self> {
+        Self::build(self.asset.clone(), pose, Some(&self.trees), &|_| {})
+    }
+
+    pub(super) fn build(
+        asset: Arc<Asset>,
+        pose: &Pose,
+        earlier: Option<&Trees>,
+        progress: &dyn Fn(&'static str),
+    ) -> Result<Self> {
         progress("Reading meshes");
-        let Arrangement { meshes, placements, lights, cameras } = asset.arrange(pose)?;
-        let meshes = Meshes::new(meshes, &placements)?;
+        let Arrangement { meshes, placements, moving, lights, cameras } = asset.arrange(pose)?;
+        let meshes = Meshes::new(meshes, &placements, &moving)?;
         progress("Building the BVH");
-        let trees = Trees::over(&meshes);
+        let may_change = earlier.is_some() || !asset.animations().is_empty() || !asset.variants().is_empty();
+        let trees = Trees::over(&meshes, earlier, may_change);
 
         let lit = lights.iter().filter(|light| light.intensity.max_element() > 0.0);
         let lights: Vec<_> = lit.map(|light| light.pack(meshes.origin)).collect();
         // A camera and an emitter brighter than white say that somebody has lit the scene on purpose.
         let is_bright = |material: &Material| material.emitted().max_element() > 1.0;
-        let is_staged = !cameras.is_empty() && asset.materials().iter().any(is_bright);
+        let is_staged = !cameras.is_empty() && meshes.reaches.keys().any(|&used| is_bright(&asset.materials()[used]));
         let glow = || Lamps::new(&meshes, &trees, asset.images(), asset.materials()).power;
         let has_own_light = !lights.is_empty() || is_staged || glow() > LIGHTING_GLOW * meshes.surface_area();
-        let (placement_count, is_posed) = (placements.len(), *pose != Pose::default());
-        Ok(Self { asset, meshes, trees, lights, cameras, placement_count, has_own_light, is_posed })
+        let (placement_count, pose) = (placements.len(), pose.clone());
+        Ok(Self { asset, meshes, trees, lights, cameras, placement_count, has_own_light, pose })
     }
 
     pub fn asset(&self) -> &Arc<Asset> {
         &self.asset
     }
 
-    /// Whether it stands otherwise than its file says.
-    pub(crate) fn is_posed(&self) -> bool {
-        self.is_posed
+    pub fn pose(&self) -> &Pose {
+        &self.pose
     }
 
     /// False if it has no lights and at most glows, as a car's tail lamps do.
@@ -71,18 +81,10 @@ impl Model {
 
     /// One of the file's cameras, by index or name. It is made to orbit about the middle of what it sees.
     pub fn camera(&self, wish: &str) -> Result<Camera> {
-        let by_index = wish.parse().ok().and_then(|index: usize| self.cameras.get(index));
-        let by_name =
-            self.cameras.iter().find(|camera| camera.name == wish || camera.own_name.as_deref() == Some(wish));
-        let found = by_index.or(by_name).with_context(|| {
-            let line = |(index, camera): (usize, &NamedCamera)| format!("\n  {index}: {}", printable(&camera.name));
-            let listing: String = self.cameras.iter().enumerate().map(line).collect();
-            format!(
-                "there is no camera \"{wish}\". The scene has{}",
-                if listing.is_empty() { " none" } else { &listing }
-            )
-        })?;
-        let (camera, bounds) = (found.camera, self.meshes.bounds);
+        let by_own_name = self.cameras.iter().position(|camera| camera.own_name.as_deref() == Some(wish));
+        let index = choose("camera", wish, self.cameras.iter().map(|camera| camera.name.as_str()));
+        let (camera, bounds) =
+            (self.cameras[index.or_else(|error| by_own_name.ok_or(error))?].camera, self.meshes.bounds);
         let forward = camera.axes()[2];
         let distance = (bounds.centre() - camera.eye).dot(forward).max(0.3 * bounds.radius());
         Ok(Camera { target: camera.eye + distance * forward, ..camera })

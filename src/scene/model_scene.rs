@@ -55,7 +55,7 @@ impl ModelScene {
 
     /// The same light and edits, with the asset in another pose.
     pub fn posed(&self, pose: &Pose) -> Result<Self> {
-        Ok(Self { model: Arc::new(Model::new(self.model.asset().clone(), pose)?), ..self.clone() })
+        Ok(Self { model: Arc::new(self.model.posed(pose)?), ..self.clone() })
     }
 
     /// The parts of the shaders that it needs.
@@ -69,6 +69,6 @@ impl ModelScene {
             (code::LIGHT_LAMPS, !lamps.triangles.is_empty()),
             (code::LIGHT_PUNCTUAL, !self.model.lights().is_empty()),
         ]);
-        self.materials.iter().fold(own, |all, material| all | material.features())
+        self.model.meshes().reaches.keys().fold(own, |all, &used| all | self.materials[used].features())
     }
 }

@@ -72,7 +72,7 @@ pub struct PackedMaterial {
     pub base_colour: [f32; 4],
     pub emission: Vec3,
     pub lamp_density: f32,
-    pub f0: Vec3,
+    pub specular_colour: Vec3,
     pub specular: f32,
     pub sheen_colour: Vec3,
     pub sheen_roughness: f32,
@@ -89,6 +89,19 @@ pub struct PackedMaterial {
     pub texture_count: u32,
     pub base_texture: u32,
     pub emission_texture: u32,
+    pub clearcoat_texture: u32,
+    pub volume_min: Vec3,
+    pub thickness: f32,
+    pub volume_max: Vec3,
+    pub dispersion: f32,
+    pub diffuse_transmission_colour: Vec3,
+    pub diffuse_transmission: f32,
+    pub iridescence: f32,
+    pub iridescence_ior: f32,
+    pub iridescence_thinnest: f32,
+    pub iridescence_thickness: f32,
+    pub anisotropy_direction: Vec2,
+    pub anisotropy: f32,
     pub padding: u32,
 }
 
@@ -119,7 +132,7 @@ pub struct PackedLight {
     pub padding: [u32; 3],
 }
 
-/// The first eleven fields are device addresses.
+/// The first thirteen fields are device addresses.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 pub struct ModelUniforms {
@@ -134,6 +147,8 @@ pub struct ModelUniforms {
     pub environment: u64,
     pub environment_cdfs: u64,
     pub albedo_table: u64,
+    pub glass_table: u64,
+    pub brushed_table: u64,
     pub environment_size: [u32; 2],
     pub root: i32,
     pub lamp_count: u32,

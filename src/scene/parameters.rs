@@ -1,7 +1,7 @@
 //! The values of a scene that can be edited. The panel, `--set` and "Copy command" all use this one list.
 
 use super::{AlphaMode, Scene};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use std::ops::RangeInclusive;
 use std::slice::from_mut;
 use std::sync::Arc;
@@ -69,6 +69,22 @@ impl Scene {
                     share("specular", &mut material.specular),
                     parameter("ior", Between(1.0, 3.0), from_mut(&mut material.ior)),
                     share("transmission", &mut material.transmission),
+                    parameter("dispersion", Between(0.0, 20.0), from_mut(&mut material.dispersion)),
+                    share("diffuse-transmission", &mut material.diffuse_transmission),
+                    parameter("diffuse-transmission-colour", Colour, material.diffuse_transmission_colour.as_mut()),
+                    share("anisotropy", &mut material.anisotropy),
+                    parameter(
+                        "anisotropy-rotation",
+                        Between(-360.0, 360.0),
+                        from_mut(&mut material.anisotropy_rotation),
+                    ),
+                    share("iridescence", &mut material.iridescence),
+                    parameter("iridescence-ior", Between(1.0, 3.0), from_mut(&mut material.iridescence_ior)),
+                    parameter(
+                        "iridescence-thickness",
+                        Between(0.0, 2000.0),
+                        from_mut(&mut material.iridescence_thickness),
+                    ),
                     share("clearcoat", &mut material.clearcoat),
                     share("coat-roughness", &mut material.clearcoat_roughness),
                     parameter("sheen", Colour, material.sheen.as_mut()),
@@ -86,13 +102,10 @@ impl Scene {
     /// Applies an edit such as `large.radius=0.4`.
     pub fn set(&mut self, edit: &str) -> Result<()> {
         let form = "expected PART.NAME=VALUE, such as large.radius=0.4";
-        let (key, text) = edit.split_once('=').context(form)?;
-        let (part, name) = key.trim().split_once('.').context(form)?;
-        let parts = self.parts();
-        let index = parts.iter().position(|known| known == part).with_context(|| match &parts[..] {
-            [first, _, _, .., last] => format!("there is no part \"{part}\"; they go from {first} to {last}"),
-            few => format!("there is no part \"{part}\"; there are: {}", few.join(", ")),
-        })?;
+        // From the right, since a material's name may have dots and equals signs.
+        let (key, text) = edit.rsplit_once('=').context(form)?;
+        let (part, name) = key.trim().rsplit_once('.').context(form)?;
+        let index = self.find_part(part)?;
         let parameters = self.parameters(index);
         let names: Vec<_> = parameters.iter().map(|parameter| parameter.name).collect();
         let parameter = parameters.into_iter().find(|parameter| parameter.name == name);
@@ -109,6 +122,25 @@ impl Scene {
         );
         parameter.values.copy_from_slice(&values);
         Ok(())
+    }
+
+    fn find_part(&self, wish: &str) -> Result<usize> {
+        let parts = self.parts();
+        let materials = self.as_model().map_or(&[][..], |scene| scene.materials());
+        let namesakes: Vec<_> = (0..materials.len()).filter(|&index| materials[index].name == wish).collect();
+        match (parts.iter().position(|known| known == wish), &namesakes[..], &parts[..]) {
+            (Some(index), ..) | (None, &[index], _) => Ok(index),
+            (None, [_, _, ..], _) => {
+                let numbered: Vec<_> = namesakes.iter().map(|&index| parts[index].as_str()).collect();
+                bail!("several materials are called \"{wish}\". Say which: {}", numbered.join(", "))
+            }
+            (None, [], [first, _, _, .., last]) => {
+                bail!(
+                    "there is no part \"{wish}\"; they go from {first} to {last}, and meanlight info lists their names"
+                )
+            }
+            (None, [], few) => bail!("there is no part \"{wish}\"; there are: {}", few.join(", ")),
+        }
     }
 
     /// The edits that turn the scene as it was opened into this one.

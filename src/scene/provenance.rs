@@ -17,6 +17,17 @@ pub enum Provenance {
     Code,
 }
 
+impl Provenance {
+    /// Puts a file's name in front of each warning about it.
+    pub(super) fn name_in(&self, warnings: &[String]) -> Vec<String> {
+        let Self::File { path, .. } = self else { return warnings.to_vec() };
+        warnings
+            .iter()
+            .map(|warning| format!("{}: {warning}", path.file_name().unwrap_or_default().display()))
+            .collect()
+    }
+}
+
 /// The argument that opens it again.
 impl fmt::Display for Provenance {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -8,7 +8,11 @@ use super::packed::{Instance, Node, Triangle};
 use glam::{DAffine3, DMat4};
 use obvhs::aabb::Aabb;
 use rayon::prelude::*;
+use std::collections::HashMap;
+use std::sync::Arc;
+use xxhash_rust::xxh3::Xxh3;
 
+#[derive(Default)]
 pub struct Trees {
     pub nodes: Vec<Node>,
     /// Empty if everything is in the world's tree.
@@ -16,20 +20,34 @@ pub struct Trees {
     pub root: i32,
     /// For each group, the indices of its triangles as the leaves list them. A long one may stand in several.
     pub leaf_orders: Vec<Vec<u32>>,
+    /// Roughly how many nodes and triangles a ray meets in the densest part of the scene.
+    pub longest_walk: f32,
+    /// The triangles whose trees had to be built, as no earlier pose had them.
+    pub rebuilt_triangles: usize,
+    /// For the next pose, by a hash of what they were built from.
+    kept: HashMap<u128, Arc<Tree>>,
 }
 
 impl Trees {
-    pub fn over(meshes: &Meshes) -> Self {
+    /// Takes from `earlier` every tree whose triangles have not changed. With `keeps`, it can be that itself.
+    pub fn over(meshes: &Meshes, earlier: Option<&Self>, keeps: bool) -> Self {
         let instance_count = meshes.groups.iter().map(|group| group.maps.len()).sum();
-        let lower: Vec<Tree> = meshes
-            .groups
-            .par_iter()
-            .map(|group| bvh::over_triangles(&group.triangles, instance_count, meshes.distinct_triangles))
-            .collect();
+        let reused = |hash: &u128| earlier.and_then(|earlier| earlier.kept.get(hash));
+        let hash_and_tree = |triangles: &[Triangle]| {
+            let mut hasher = Xxh3::with_seed(bvh::top_levels(instance_count).into());
+            triangles.iter().for_each(|one| hasher.update(bytemuck::bytes_of(&[one.a, one.b, one.c])));
+            let build = || Arc::new(bvh::over_triangles(triangles, instance_count, meshes.distinct_triangles));
+            (hasher.digest128(), reused(&hasher.digest128()).cloned().unwrap_or_else(build))
+        };
+        let lower: Vec<_> = meshes.groups.par_iter().map(|group| hash_and_tree(&group.triangles)).collect();
 
-        let mut trees = Self { nodes: Vec::new(), instances: Vec::new(), root: bvh::EMPTY, leaf_orders: Vec::new() };
-        let (mut instances, mut boxes, mut first_triangle) = (Vec::new(), Vec::new(), 0);
-        for (group, tree) in meshes.groups.iter().zip(lower) {
+        let mut trees = Self { root: bvh::EMPTY, ..Self::default() };
+        let (mut instances, mut boxes, mut walks, mut first_triangle) = (Vec::new(), Vec::new(), Vec::new(), 0);
+        for (group, (hash, tree)) in meshes.groups.iter().zip(lower) {
+            let lengths = tree.walk_lengths(|triangles| triangles.len() as f32);
+            trees.longest_walk = lengths.iter().copied().fold(trees.longest_walk, f32::max);
+            walks.extend(group.maps.iter().map(|_| lengths.first().copied().unwrap_or(1.0)));
+            trees.rebuilt_triangles += if reused(&hash).is_some() { 0 } else { group.triangles.len() };
             trees.root = tree.append_to(&mut trees.nodes, first_triangle);
             if meshes.is_instanced {
                 let outline = tree.outline();
@@ -42,10 +60,13 @@ impl Trees {
                 boxes.par_extend(group.maps.par_iter().map(|map| placed_box(&outline, map)));
             }
             first_triangle += tree.order.len();
-            trees.leaf_orders.push(tree.order);
+            trees.leaf_orders.push(tree.order.clone());
+            trees.kept.extend(keeps.then_some((hash, tree)));
         }
         if !boxes.is_empty() {
             let top = bvh::over_instances(&boxes);
+            trees.longest_walk =
+                top.walk_lengths(|leaf| walks[leaf[0] as usize]).into_iter().fold(trees.longest_walk, f32::max);
             trees.root = top.append_to(&mut trees.nodes, 0);
             trees.instances = top.order.iter().map(|&index| instances[index as usize]).collect();
         }

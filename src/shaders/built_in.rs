@@ -15,6 +15,8 @@ pub type Spirv = Cow<'static, [u8]>;
 pub struct FrameShaders {
     pub trace_spheres: Spirv,
     pub trace_model: Spirv,
+    /// The same picture, for paths that are too long for one invocation of lavapipe's.
+    pub trace_model_relay: Spirv,
     /// These two average something other than light.
     pub trace_spheres_pass: Spirv,
     pub trace_model_pass: Spirv,
@@ -24,6 +26,7 @@ pub struct FrameShaders {
 pub const FRAME: FrameShaders = FrameShaders {
     trace_spheres: Cow::Borrowed(spirv!("trace_spheres")),
     trace_model: Cow::Borrowed(spirv!("trace_model")),
+    trace_model_relay: Cow::Borrowed(spirv!("trace_model_relay")),
     trace_spheres_pass: Cow::Borrowed(spirv!("trace_spheres_pass")),
     trace_model_pass: Cow::Borrowed(spirv!("trace_model_pass")),
     resolve: Cow::Borrowed(spirv!("resolve")),

@@ -6,9 +6,10 @@ use shaderc::{CompileOptions, Compiler, EnvVersion, ResolvedInclude, ShaderKind,
 const DEEPEST_INCLUDE: usize = 32;
 
 /// The frame's shaders, named as the fields of `FrameShaders`, with their files.
-pub const FRAME_FILES: [(&str, &str); 5] = [
+pub const FRAME_FILES: [(&str, &str); 6] = [
     ("trace_spheres", "trace.comp"),
     ("trace_model", "model/trace.comp"),
+    ("trace_model_relay", "model/relay.comp"),
     ("trace_spheres_pass", "passes/spheres.comp"),
     ("trace_model_pass", "passes/model.comp"),
     ("resolve", "resolve.comp"),

@@ -75,9 +75,10 @@ fn compile_folder(folder: &Path) -> (Result<FrameShaders>, Sources) {
         Ok(FrameShaders {
             trace_spheres: shader(0, FRAME.trace_spheres)?,
             trace_model: shader(1, FRAME.trace_model)?,
-            trace_spheres_pass: shader(2, FRAME.trace_spheres_pass)?,
-            trace_model_pass: shader(3, FRAME.trace_model_pass)?,
-            resolve: shader(4, FRAME.resolve)?,
+            trace_model_relay: shader(2, FRAME.trace_model_relay)?,
+            trace_spheres_pass: shader(3, FRAME.trace_spheres_pass)?,
+            trace_model_pass: shader(4, FRAME.trace_model_pass)?,
+            resolve: shader(5, FRAME.resolve)?,
         })
     };
     (compile_all(), sources.take())

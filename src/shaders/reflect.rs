@@ -19,7 +19,7 @@ pub struct Misfit {
     pub reason: String,
 }
 
-/// A shader may leave out what it does not use, and call its variables what it likes.
+/// A shader may leave out what it does not use, and rename things, but not move them.
 pub fn first_misfit(edited: &[u8], built_in: &[u8]) -> Result<Option<Misfit>> {
     let (edited, built_in) = (reflect(edited)?, reflect(built_in)?);
     if edited.group_size != built_in.group_size {
@@ -95,7 +95,9 @@ fn misfit(variable: &Variable, provided: &[Variable]) -> Option<Misfit> {
     match (variable.ty(), counterpart.ty()) {
         (Type::Struct(edited), Type::Struct(own)) if same_kind => {
             stray_member(edited, own).map(|(block, member)| Misfit {
-                reason: format!("`{member}` does not fit: the host puts nothing of its type at its offset {place}"),
+                reason: format!(
+                    "`{member}` does not fit: the host has something else, or nothing, at its offset {place}"
+                ),
                 words: vec![block, member],
             })
         }
@@ -108,7 +110,8 @@ fn misfit(variable: &Variable, provided: &[Variable]) -> Option<Misfit> {
 fn stray_member(edited: &StructType, own: &StructType) -> Option<(String, String)> {
     edited.members.iter().find_map(|member| {
         let counterpart = own.members.iter().find(|other| other.offset == member.offset).map(|other| &other.ty);
-        match (&member.ty, counterpart) {
+        let has_moved = own.members.iter().any(|other| other.name == member.name && other.offset != member.offset);
+        match (&member.ty, counterpart.filter(|_| !has_moved)) {
             (Type::Struct(edited), Some(Type::Struct(own))) => stray_member(edited, own),
             (
                 Type::DevicePointer(_) | Type::DeviceAddress(_),

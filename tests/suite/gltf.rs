@@ -161,11 +161,9 @@ fn material_extensions_are_read() {
 
     let old = json!({"diffuseTexture": {"index": 0}, "specularFactor": [0.5, 0.5, 0.5], "glossinessFactor": 0.75});
     file.json["materials"][0] = json!({"extensions": {"KHR_materials_pbrSpecularGlossiness": old}});
-    let packed = file.model().asset().materials()[0].pack(0, 0.0);
-    assert!(
-        packed.f0.distance(Vec3::splat(0.5)) < 1e-6
-            && (packed.metallic, packed.roughness, packed.base_texture) == (0.0, 0.25, 0)
-    );
+    let material = file.model().asset().materials()[0].clone();
+    assert!((0.04 * material.specular_colour).distance(Vec3::splat(0.5)) < 1e-6);
+    assert!((material.metallic, material.roughness) == (0.0, 0.25) && material.texture(TextureSlot::Base).is_some());
 }
 
 #[test]
@@ -272,6 +270,7 @@ fn another_pose_moves_nodes_and_morphs_without_the_files() {
     let pose = Pose {
         transforms: [(0, glam::DAffine3::from_translation(DVec3::X * 10.0))].into(),
         morph_weights: [(1, vec![0.5])].into(),
+        ..Pose::default()
     };
     let posed = Scene::Model(scene.as_model().unwrap().posed(&pose).unwrap());
     assert_eq!([scene.bounds().max, posed.bounds().max], [DVec3::new(1.0, 2.0, 0.0), DVec3::new(11.0, 2.0, 2.0)]);

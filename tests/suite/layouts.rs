@@ -57,12 +57,14 @@ fn structs_match_the_shaders() {
 fn a_models_structs_match_the_shaders() {
     let shader = FRAME.trace_model;
     assert_layout!(shader, ModelUniforms: corners vertices instances materials textures lamps lamp_cdf lights environment
-        environment_cdfs albedo_table environment_size root lamp_count lamp_candidates light_count environment_strength environment_turns);
+        environment_cdfs albedo_table glass_table brushed_table environment_size root lamp_count lamp_candidates light_count environment_strength environment_turns);
     assert_layout!(shader, Triangle: a material b corners c id);
     assert_layout!(shader, Vertex: uvs colour tangent normal);
     assert_layout!(shader, Instance: to_object to_world root);
-    assert_layout!(shader, PackedMaterial: base_colour emission lamp_density f0 specular sheen_colour sheen_roughness absorption ior
-        metallic roughness transmission clearcoat clearcoat_roughness alpha_cutoff flags first_texture texture_count base_texture emission_texture);
+    assert_layout!(shader, PackedMaterial: base_colour emission lamp_density specular_colour specular sheen_colour sheen_roughness absorption ior
+        metallic roughness transmission clearcoat clearcoat_roughness alpha_cutoff flags first_texture texture_count base_texture emission_texture
+        clearcoat_texture volume_min thickness volume_max dispersion diffuse_transmission_colour diffuse_transmission iridescence
+        iridescence_ior iridescence_thinnest iridescence_thickness anisotropy_direction anisotropy);
     assert_layout!(shader, PackedTexture: u_row slot v_row uv_set texels size wrap flags scale);
     assert_layout!(shader, PackedLight: position inverse_range direction directional intensity cone_scale cone_offset);
 }

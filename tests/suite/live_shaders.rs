@@ -59,6 +59,12 @@ mod with_the_feature {
             ("bindings.glsl", "binding = 1, rgba32f", "binding = 1, rgba16f", "another type or format"),
             ("bindings.glsl", "local_size_x = 8", "local_size_x = 16", "workgroup"),
             ("model/scene.glsl", "struct Vertex {", "struct Vertex { vec4 more;", "`Vertex` does not fit"),
+            (
+                "resolve.comp",
+                "    float exposure;  // a factor\n    float dark;",
+                "    float dark, exposure;",
+                "`dark` does not fit",
+            ),
             ("resolve.comp", "} resolve;", "float extra; } resolve;", "`extra` does not fit"),
             ("spheres.glsl", "    float sky_strength;", "    float sky_strength, more;", "`more` does not fit"),
         ] {

@@ -55,6 +55,11 @@ fn each_barrier_gets_its_own_verdict_beside_the_other_edits() {
             .collect::<Vec<_>>()
     };
     assert_eq!(grades("acquire=COLOR_ATTACHMENT_OUTPUT before-blit.src_stage=COLOR_ATTACHMENT_OUTPUT"), ["Right"; 2]);
+    // The first would mend the second, but for the frames that have no trace and so no step 4.
+    assert_eq!(
+        grades("after-trace.src_stage=ALL_COMMANDS before-resolve.src_stage=COMPUTE_SHADER"),
+        ["Right", "Hazar"]
+    );
     assert_eq!(
         grades("after-trace=none before-blit.src_stage=ALL_TRANSFER before-present=none"),
         ["Hazar", "Right", "Inval"]
@@ -73,7 +78,7 @@ fn the_worksheets_verdicts_and_mysteries_are_right() {
         let (folder, lab) = (Folder::new(), format!("lab --mystery {}", row[0]));
         let clue = folder.run(&format!("{lab} -o clue.png")).exits(0).says("SYNC-HAZARD").out;
         assert!(!clue.contains(hidden.split_once('=').unwrap().0), "{clue}");
-        folder.run(&format!("{lab} --barrier before-panel.src_stage=ALL_COMMANDS")).exits(1).says("Not yet");
+        folder.run(&format!("{lab} --barrier after-trace.src_stage=ALL_COMMANDS")).exits(1).says("Not yet");
         folder.run(&format!("{lab} {}", flags(&row[1]))).exits(0).says("Solved").says(": Right: ");
     });
 }

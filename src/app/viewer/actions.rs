@@ -3,13 +3,14 @@
 use super::controls::{Action, Tab};
 use super::loader::{Loaded, Loading};
 use super::open_window::{SETTLE, Viewer};
+use super::picture_check::PictureCheck;
 use crate::files::header::Recipe;
 use crate::files::output::{self, Format};
 use crate::files::whole_file;
 use crate::interactive::Direction;
 use crate::lab::Experiment;
 use crate::render::readable_exposure;
-use crate::scene::Scene;
+use crate::scene::{Pose, Scene};
 use crate::settings::{Integral, Settings, View};
 use crate::text::note;
 use anyhow::{Result, bail};
@@ -107,6 +108,7 @@ impl Viewer {
                 self.controls.loading = Some(loading);
             }
             Action::Experiment(experiment) => self.switch_experiment(experiment)?,
+            Action::Pose(pose) => self.pose(&pose)?,
             Action::Pick(position) => self.pick(position)?,
         }
         Ok(())
@@ -116,6 +118,8 @@ impl Viewer {
         // A kept mean must not go on through a broken frame.
         if self.lab.experiment.breaks_the_frame() {
             self.switch_experiment(Experiment::default())?;
+            self.controls
+                .tell("The frame has been mended, to go back to the picture from before it was changed".into());
         }
         if !self.session.travel(direction)? {
             self.controls.tell(format!("Nothing to {}", if direction == Direction::Undo { "undo" } else { "redo" }));
@@ -164,21 +168,56 @@ impl Viewer {
         };
         scene.environment = environment.clone();
         self.apply(&settings)?;
-        (self.environment, self.controls.notice) = (Some(environment), None);
+        (self.controls.notice, self.picture_check) = (None, PictureCheck::default());
+        self.warn(&environment.warnings());
+        self.environment = Some(environment);
         Ok(())
+    }
+
+    fn warn(&mut self, warnings: &[String]) {
+        warnings.iter().for_each(|warning| note!("warning: {warning}"));
+        self.controls.show_warnings(warnings);
+    }
+
+    pub(super) fn check_picture(&mut self) -> Result<()> {
+        if let Some(warning) = self.picture_check.look(&mut self.session)? {
+            self.controls.complain(warning);
+            self.repaint_at = Some(Instant::now());
+        }
+        Ok(())
+    }
+
+    /// A camera that stands where one of the file's does moves along with that.
+    fn pose(&mut self, pose: &Pose) -> Result<()> {
+        let mut settings = self.session.settings().clone();
+        let (Scene::Model(scene), camera) = (&mut settings.integral.scene, &mut settings.integral.camera) else {
+            return Ok(());
+        };
+        let (warned, posed) = (self.session.settings().integral.scene.warnings(), scene.posed(pose)?);
+        let is_in_use = |index: &String| {
+            scene
+                .model()
+                .camera(index)
+                .is_ok_and(|own| (own.eye, own.target, own.up) == (camera.eye, camera.target, camera.up))
+        };
+        let followed = (0..scene.model().cameras().len()).map(|index| index.to_string()).find(is_in_use);
+        if let Some(moved) = followed.and_then(|index| posed.model().camera(&index).ok()) {
+            (camera.eye, camera.target, camera.up) = (moved.eye, moved.target, moved.up);
+        }
+        *scene = posed;
+        let new: Vec<_> =
+            settings.integral.scene.warnings().into_iter().filter(|warning| !warned.contains(warning)).collect();
+        self.warn(&new);
+        self.apply(&settings)
     }
 
     fn adopt_scene(&mut self, scene: Scene) -> Result<()> {
         let Integral { size, seed, sampler, .. } = self.session.settings().integral;
         let Settings { integral, look, .. } = Settings::new(scene.clone(), size);
         self.change(|settings| (settings.integral, settings.look) = (Integral { seed, sampler, ..integral }, look))?;
-        match scene.warnings().split_first() {
-            Some((first, [])) => self.controls.complain(first.clone()),
-            Some((first, rest)) => {
-                self.controls.complain(format!("{first} (and {} more: see meanlight info)", rest.len()))
-            }
-            None => self.controls.tell(format!("Opened {}", scene.provenance())),
-        }
+        self.controls.tell(format!("Opened {}", scene.provenance()));
+        self.warn(&scene.warnings());
+        self.picture_check = PictureCheck::default();
         let exposure = self.session.read(readable_exposure)?;
         self.change(|settings| settings.look.exposure = exposure)
     }

@@ -4,6 +4,7 @@ use super::loader::{Loading, Request};
 use crate::files::output::Format;
 use crate::interactive::Direction;
 use crate::lab::{Experiment, SITES, Site};
+use crate::scene::Pose;
 use crate::text::{note, printable};
 use egui_file_dialog::{DialogState, FileDialog};
 use glam::DVec2;
@@ -20,6 +21,7 @@ pub enum Action {
     Close,
     Open(Request),
     Experiment(Experiment),
+    Pose(Pose),
     /// A click on the picture, in pixels.
     Pick(DVec2),
 }
@@ -121,6 +123,16 @@ impl Controls {
 
     pub fn complain(&mut self, text: String) {
         self.notify(&text, true);
+    }
+
+    /// Shows the first of some warnings, which have been printed already.
+    pub fn show_warnings(&mut self, warnings: &[String]) {
+        let text = match warnings {
+            [] => return,
+            [only] => printable(only),
+            [first, rest @ ..] => format!("{} (and {} more: see meanlight info)", printable(first), rest.len()),
+        };
+        self.notice = Some(Notice { text, is_error: true, since: Instant::now() });
     }
 
     fn notify(&mut self, text: &str, is_error: bool) {

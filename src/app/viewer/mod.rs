@@ -10,6 +10,7 @@ mod open_window;
 #[allow(unsafe_code)]
 mod painter;
 mod panel;
+mod picture_check;
 mod title;
 mod widget_list;
 mod window;

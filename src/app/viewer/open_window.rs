@@ -3,6 +3,7 @@
 use super::controls::{Action, Controls, LabPage, Tab};
 use super::loader::Request;
 use super::painter::Painter;
+use super::picture_check::PictureCheck;
 use super::title::Title;
 use super::widget_list::WidgetList;
 use super::{navigation, panel, window};
@@ -56,6 +57,7 @@ pub struct Viewer {
     /// Set while a requested redraw has not come.
     redraw_asked: Option<Instant>,
     title: Title,
+    pub(super) picture_check: PictureCheck,
     widget_list: Option<WidgetList>,
     /// The sampler to go back to when a lesson ends.
     pub(super) sampler_before_lesson: Option<Sampler>,
@@ -107,8 +109,10 @@ impl Viewer {
             repaint_at: Some(now),
             redraw_asked: None,
             title: Title::new(),
+            picture_check: PictureCheck::default(),
             sampler_before_lesson: None,
         };
+        viewer.controls.show_warnings(&settings.integral.scene.warnings());
         shaders.into_iter().for_each(|shaders| viewer.adopt_shaders(shaders));
         let experiment = arguments.experiment();
         if !experiment.edits.is_empty() {
@@ -257,7 +261,7 @@ impl Viewer {
             self.repaint_at = Some(Instant::now());
         }
         self.title.update(&self.window, &self.session);
-        Ok(())
+        self.tolerating(Self::check_picture)
     }
 
     /// Enough of the session's state to tell whether the panel is up to date.

@@ -22,8 +22,11 @@ pub struct Materials {
 pub fn read(source: &Source, shapes: &[Shape]) -> Result<Materials> {
     let document = &source.document;
     let meshes: BTreeSet<_> = shapes.iter().map(|shape| shape.mesh).collect();
-    let used: BTreeSet<_> =
-        meshes.iter().flat_map(|&mesh| &document.meshes[mesh].primitives).map(|primitive| primitive.material).collect();
+    let used: BTreeSet<_> = meshes
+        .iter()
+        .flat_map(|&mesh| &document.meshes[mesh].primitives)
+        .flat_map(schema::Primitive::materials_in_any_variant)
+        .collect();
 
     let (mut materials, mut uv_sets) = (Vec::new(), Vec::new());
     for (index, json) in document.materials.iter().enumerate() {
@@ -35,6 +38,10 @@ pub fn read(source: &Source, shapes: &[Shape]) -> Result<Materials> {
             (Material { name: json.name.clone().unwrap_or_default(), ..material }, Vec::new());
         for (slot, json) in uses {
             material.textures.extend(texture(source, &name, slot, json, &mut sets).with_context(|| name.clone())?);
+        }
+        // Its tangents need coordinates to follow.
+        if material.anisotropy > 0.0 && sets.is_empty() {
+            sets.push(0);
         }
         materials.push(material);
         uv_sets.push(sets);
@@ -64,6 +71,7 @@ pub fn read(source: &Source, shapes: &[Shape]) -> Result<Materials> {
 fn factors(json: &schema::Material) -> (Material, Vec<(TextureSlot, &TextureUse)>) {
     let (pbr, extensions) = (&json.pbr_metallic_roughness, &json.extensions);
     let schema::MaterialExtensions { specular, transmission, volume, clearcoat, sheen, .. } = extensions;
+    let schema::MaterialExtensions { iridescence, anisotropy, diffuse_transmission, .. } = extensions;
     let share = |value: f32| value.clamp(0.0, 1.0);
     let colour = |values: &[f32]| Vec3::from_slice(values).map(share);
     let emission = Vec3::from(json.emissive_factor).clamp(Vec3::ZERO, Vec3::splat(1e9));
@@ -90,6 +98,16 @@ fn factors(json: &schema::Material) -> (Material, Vec<(TextureSlot, &TextureUse)
         transmission: share(transmission.transmission_factor),
         absorption: (volume.thickness_factor > 0.0)
             .then(|| volume.attenuation_distance.filter(|&distance| distance > 0.0).map_or(Vec3::ZERO, absorption)),
+        thickness: volume.thickness_factor.clamp(0.0, 1e9),
+        dispersion: extensions.dispersion.dispersion.clamp(0.0, 100.0),
+        diffuse_transmission: share(diffuse_transmission.diffuse_transmission_factor),
+        diffuse_transmission_colour: colour(&diffuse_transmission.diffuse_transmission_color_factor),
+        iridescence: share(iridescence.iridescence_factor),
+        iridescence_ior: iridescence.iridescence_ior.clamp(1.0, 1000.0),
+        iridescence_thinnest: iridescence.iridescence_thickness_minimum.clamp(0.0, 1e6),
+        iridescence_thickness: iridescence.iridescence_thickness_maximum.clamp(0.0, 1e6),
+        anisotropy: share(anisotropy.anisotropy_strength),
+        anisotropy_rotation: anisotropy.anisotropy_rotation.clamp(-1e6, 1e6).to_degrees() % 360.0,
         clearcoat: share(clearcoat.clearcoat_factor),
         clearcoat_roughness: share(clearcoat.clearcoat_roughness_factor),
         sheen: colour(&sheen.sheen_color_factor),
@@ -121,6 +139,11 @@ fn factors(json: &schema::Material) -> (Material, Vec<(TextureSlot, &TextureUse)
         (TextureSlot::ClearcoatNormal, &clearcoat.clearcoat_normal_texture),
         (TextureSlot::SheenColour, &sheen.sheen_color_texture),
         (TextureSlot::SheenRough, &sheen.sheen_roughness_texture),
+        (TextureSlot::Iridescence, &iridescence.iridescence_texture),
+        (TextureSlot::IridescenceThickness, &iridescence.iridescence_thickness_texture),
+        (TextureSlot::Anisotropy, &anisotropy.anisotropy_texture),
+        (TextureSlot::DiffuseTransmission, &diffuse_transmission.diffuse_transmission_texture),
+        (TextureSlot::DiffuseTransmissionColour, &diffuse_transmission.diffuse_transmission_color_texture),
     ]);
     (material, uses.into_iter().filter_map(|(slot, json)| Some((slot, json.as_ref()?))).collect())
 }
@@ -134,8 +157,9 @@ fn texture(
     sets: &mut Vec<u32>,
 ) -> Result<Option<Texture>> {
     let (texture, transform) = (item(&source.document.textures, json.index, "texture")?, &json.extensions.transform);
-    let Some(image) = texture.extensions.webp.as_ref().and_then(|webp| webp.source).or(texture.source) else {
-        source.warn(format!("texture {} of {material} is left out: it has no PNG, JPEG or WebP image", json.index));
+    let Some(image) = texture.extensions.webp.source.or(texture.extensions.basisu.source).or(texture.source) else {
+        source
+            .warn(format!("texture {} of {material} is left out: it has no PNG, JPEG, WebP or KTX2 image", json.index));
         return Ok(None);
     };
     item(&source.document.images, image, "image")?;
@@ -205,12 +229,12 @@ fn decode_images(source: &Source, wanted: &BTreeSet<usize>) -> Result<Vec<(usize
         }
     }
     limits::check_memory("its textures", 4 * texels)?;
-    let decode = |bytes: &[u8]| {
-        let decoded = files::decode_image(bytes)?.into_rgba8();
-        ensure!(!decoded.is_empty(), "it has no texels");
-        Ok(Image { size: decoded.dimensions().into(), texels: decoded.into_raw() })
+    let decode = |number, bytes: &[u8]| {
+        let image = files::unpanicking(|| files::decode_texture(bytes))?;
+        files::damage(bytes).into_iter().for_each(|damage| source.warn(format!("{}: {damage}", name(number))));
+        Ok(image)
     };
-    let decoded = encoded.into_par_iter().map(|(number, bytes)| (number, files::unpanicking(|| decode(&bytes))));
+    let decoded = encoded.into_par_iter().map(|(number, bytes)| (number, decode(number, &bytes)));
     Ok(decoded
         .filter_map(|(number, image)| image.map(|image| (number, image)).map_err(|error| leave_out(number, error)).ok())
         .collect())

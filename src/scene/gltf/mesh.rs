@@ -8,7 +8,7 @@ use super::{schema, tangents};
 use crate::limits;
 use crate::scene::description::{Primitive, is_in_range};
 use crate::scene::files;
-use crate::scene::material::{Material, TextureSlot};
+use crate::scene::material::Material;
 use crate::scene::packed::Vertex;
 use anyhow::{Context, Result, bail, ensure};
 use glam::{DAffine3, DMat4, Vec2, Vec4, Vec4Swizzles};
@@ -53,6 +53,7 @@ pub struct MeshReader<'a> {
     pub to_world: &'a [DAffine3],
     pub materials: &'a [Material],
     pub uv_sets: &'a [Vec<u32>],
+    pub variant: Option<usize>,
 }
 
 impl MeshReader<'_> {
@@ -163,7 +164,7 @@ impl<'a> PrimitiveReader<'a> {
     }
 
     fn read(&self, shape: &Shape, joints: Option<&[DMat4]>, mesh: &MeshReader) -> Result<Primitive> {
-        let material = match self.json.material {
+        let material = match self.json.material_in(mesh.variant) {
             Some(index) => item(&self.source.document.materials, index, "material").map(|_| index)?,
             None => mesh.materials.len() - 1,
         };
@@ -206,18 +207,21 @@ impl<'a> PrimitiveReader<'a> {
                 vertex.colour = colour.to_array().map(level)
             });
         }
+        let own = &mesh.materials[material];
         for (set, name) in mesh.uv_sets[material].iter().map(|number| format!("TEXCOORD_{number}")).enumerate() {
             if let Some(uvs) = self.attribute(&name, &[2], count)? {
                 fill(morphed(&name, &uvs)?, &|vertex, uv| {
                     vertex.uvs[set] = if uv.is_finite() { uv.xy() } else { Vec2::ZERO }
                 });
+            } else if own.textures.iter().any(|texture| texture.uv_set as usize == set) {
+                let material = label("material", material, &own.name);
+                self.source
+                    .warn(format!("a mesh with {material} has no {name}, so it shows one texel of its textures"));
             }
         }
-        let bumps = [TextureSlot::Normal, TextureSlot::ClearcoatNormal]
-            .into_iter()
-            .find_map(|slot| mesh.materials[material].texture(slot));
+        let tangent_set = own.tangent_texture().map(|texture| texture.uv_set).or((own.anisotropy > 0.0).then_some(0));
         // The specification has tangents ignored where there are no normals.
-        let given = self.attribute("TANGENT", &[4], count)?.filter(|_| bumps.is_some() && normals.is_some());
+        let given = self.attribute("TANGENT", &[4], count)?.filter(|_| tangent_set.is_some() && normals.is_some());
         if let Some(tangents) = &given {
             fill(morphed("TANGENT", tangents)?, &|vertex, tangent| vertex.set_tangent(tangent));
         }
@@ -233,8 +237,8 @@ impl<'a> PrimitiveReader<'a> {
                 limits::COORDINATE
             );
         }
-        if let Some(texture) = bumps.filter(|_| given.is_none() && !primitive.vertices.is_empty()) {
-            tangents::generate(&mut primitive, texture.uv_set as usize);
+        if let Some(uv_set) = tangent_set.filter(|_| given.is_none() && !primitive.vertices.is_empty()) {
+            tangents::generate(&mut primitive, uv_set as usize);
         }
         Ok(primitive)
     }

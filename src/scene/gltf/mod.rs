@@ -4,6 +4,7 @@
 //! against the limits before anything of that size is allocated.
 
 mod accessor;
+mod animation;
 mod buffers;
 mod container;
 mod extensions;
@@ -17,10 +18,11 @@ mod tangents;
 
 pub use extensions::Support;
 
+use super::choice::choose;
 use super::description::Arrangement;
 use super::files::{self, AllowedFiles};
 use super::material::{Image, Material};
-use super::pose::Pose;
+use super::pose::{NamedAnimation, Pose};
 use crate::limits;
 use anyhow::{Context, Result, ensure};
 use buffers::Buffers;
@@ -41,6 +43,11 @@ pub struct Gltf {
     /// For each material, the `TEXCOORD_n` that go into a vertex's two sets.
     uv_sets: Vec<Vec<u32>>,
     pub extensions: Vec<(String, Support)>,
+    pub scenes: Vec<String>,
+    /// `None` for the scene that the file itself shows.
+    pub scene_index: Option<usize>,
+    pub variants: Vec<String>,
+    pub animations: Vec<NamedAnimation>,
     pub inputs: Vec<PathBuf>,
     pub digest: u128,
 }
@@ -50,6 +57,7 @@ impl Gltf {
     pub fn open(
         path: &Path,
         allowed_folders: &[PathBuf],
+        scene_index: Option<usize>,
         progress: &dyn Fn(&'static str),
     ) -> Result<(Self, Vec<Image>)> {
         progress("Reading the file");
@@ -61,7 +69,14 @@ impl Gltf {
         let (allowed, own_digest) = (AllowedFiles::of(path, allowed_folders)?, xxh3_128(&bytes));
         let source = Source::new(document.clone(), Buffers::new(document, bytes, binary_chunk, allowed));
 
-        let tree = NodeTree::new(&source.document)?;
+        for (name, _) in extensions.iter().filter(|(_, support)| *support == Support::Ignored) {
+            source.warn(format!("the extension {} is ignored", crate::text::printable(name)));
+        }
+        let scenes: Vec<_> =
+            source.document.scenes.iter().map(|scene| scene.name.clone().unwrap_or_default()).collect();
+        scene_index.map(|index| choose("scene", &index.to_string(), scenes.iter().map(String::as_str))).transpose()?;
+        let scene_index = scene_index.filter(|&index| index != source.document.scene.unwrap_or(0));
+        let tree = NodeTree::new(&source.document, scene_index)?;
         let shapes = tree.shapes(&source.document, &Pose::default())?.distinct;
         mesh::check_counts(&source, &shapes)?;
         progress("Decoding textures");
@@ -70,10 +85,31 @@ impl Gltf {
         let named = named_files(&source.document).flat_map(|uri| source.buffers.allowed.paths_named(uri));
         let inputs = [std::path::absolute(path)?].into_iter().chain(named).collect();
         let digest = digest(&source, own_digest);
-        Ok((Self { source, tree, materials: Arc::new(materials), uv_sets, extensions, inputs, digest }, images))
+        let variants =
+            source.document.extensions.variants.variants.iter().map(|variant| variant.name.clone()).collect();
+        let (materials, animations) = (Arc::new(materials), animation::list(&source));
+        let gltf = Self {
+            source,
+            tree,
+            materials,
+            uv_sets,
+            extensions,
+            scenes,
+            scene_index,
+            variants,
+            animations,
+            inputs,
+            digest,
+        };
+        Ok((gltf, images))
     }
 
-    pub fn arrange(&self, pose: &Pose) -> Result<Arrangement> {
+    pub fn arrange(&self, wanted: &Pose) -> Result<Arrangement> {
+        wanted.variant.map(|variant| naming::item(&self.variants, variant, "variant")).transpose()?;
+        let pose = &mut wanted.moment.map_or(Ok(Pose::default()), |moment| animation::pose(&self.source, moment))?;
+        pose.transforms.extend(&wanted.transforms);
+        pose.morph_weights.extend(wanted.morph_weights.clone());
+
         let shapes = self.tree.shapes(&self.source.document, pose)?;
         mesh::check_counts(&self.source, &shapes.distinct)?;
         let posed = self.tree.pose(&self.source, &shapes, pose)?;
@@ -82,9 +118,16 @@ impl Gltf {
             to_world: &posed.to_world,
             materials: &self.materials,
             uv_sets: &self.uv_sets,
+            variant: wanted.variant,
         };
         let meshes = reader.read_all(&shapes.distinct)?;
-        Ok(Arrangement { meshes, placements: posed.placements, lights: posed.lights, cameras: posed.cameras })
+        Ok(Arrangement {
+            meshes,
+            placements: posed.placements,
+            moving: posed.moving,
+            lights: posed.lights,
+            cameras: posed.cameras,
+        })
     }
 
     pub fn warnings(&self) -> Vec<String> {
@@ -98,6 +141,14 @@ fn parse(json: &[u8]) -> Result<Document> {
         .context("its JSON is not valid glTF")?;
     let version = &document.asset.version;
     ensure!(version.split('.').next() == Some("2"), "it is glTF {version}; export it again as glTF 2.0");
+    if let Some(needed) = &document.asset.min_version {
+        let is_readable = needed.trim().parse().is_ok_and(|number: f64| number <= 2.0);
+        ensure!(
+            is_readable,
+            "its asset.minVersion asks for a reader of glTF {}, and this is one of 2.0",
+            crate::text::printable(needed)
+        );
+    }
     Ok(document)
 }
 

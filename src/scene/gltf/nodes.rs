@@ -9,7 +9,7 @@ use crate::scene::description::{Light, NamedCamera, check_transform, is_singular
 use crate::scene::pose::Pose;
 use anyhow::{Context, Result, bail, ensure};
 use glam::{DAffine3, DMat4, DQuat, DVec3, DVec4, Vec3};
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 /// A mesh with its skin and morph weights. Nodes that give a mesh the same ones share its shape.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -32,6 +32,8 @@ pub struct NodeTree {
     parents_first: Vec<(usize, Option<usize>)>,
     /// The nodes of the scene that is shown, in the file's order.
     shown: Vec<usize>,
+    /// For each node, whether KHR_node_visibility hides its mesh and its light. A camera cannot be hidden.
+    is_hidden: Vec<bool>,
 }
 
 /// Where everything stands in one pose.
@@ -41,14 +43,16 @@ pub struct PosedNodes {
     pub to_world: Vec<DAffine3>,
     /// A shape's index, and its map to the world.
     pub placements: Vec<(usize, DAffine3)>,
+    /// The shapes that the pose moves or bends.
+    pub moving: BTreeSet<usize>,
     pub lights: Vec<Light>,
     pub cameras: Vec<NamedCamera>,
 }
 
 impl NodeTree {
-    pub fn new(document: &Document) -> Result<Self> {
+    pub fn new(document: &Document, scene_index: Option<usize>) -> Result<Self> {
         let parents_first = parents_first(&document.nodes)?;
-        let mut pending = match document.scene {
+        let mut pending = match scene_index.or(document.scene) {
             None if document.scenes.is_empty() => (0..document.nodes.len()).collect(),
             scene => item(&document.scenes, scene.unwrap_or(0), "scene")?.nodes.clone(),
         };
@@ -62,14 +66,15 @@ impl NodeTree {
         let shown: Vec<_> = (0..is_shown.len()).filter(|&index| is_shown[index]).collect();
         let instances = shown.iter().map(|&index| declared_instances(document, &document.nodes[index]));
         limits::check("instances", instances.fold(0, u64::saturating_add), limits::INSTANCES)?;
-        Ok(Self { parents_first, shown })
+        let is_hidden = inherited(&parents_first, |index| !document.nodes[index].extensions.visibility.visible);
+        Ok(Self { parents_first, shown, is_hidden })
     }
 
     pub fn shapes(&self, document: &Document, pose: &Pose) -> Result<Shapes> {
         let (mut shapes, mut known) = (Shapes { distinct: Vec::new(), of_node: HashMap::new() }, HashMap::new());
         for &index in &self.shown {
             let node = &document.nodes[index];
-            let Some(mesh) = node.mesh else { continue };
+            let Some(mesh) = node.mesh.filter(|_| !self.is_hidden[index]) else { continue };
             let shape = || {
                 let defaults = &item(&document.meshes, mesh, "mesh")?.weights;
                 let weights = pose.morph_weights.get(&index).or(node.weights.as_ref()).unwrap_or(defaults);
@@ -89,15 +94,25 @@ impl NodeTree {
     pub fn pose(&self, source: &Source, shapes: &Shapes, pose: &Pose) -> Result<PosedNodes> {
         let document = &source.document;
         let mut posed = PosedNodes { to_world: self.to_world(&document.nodes, pose), ..PosedNodes::default() };
-        let mut cameras = Vec::new();
+        let (mut cameras, is_moved) =
+            (Vec::new(), inherited(&self.parents_first, |index| pose.transforms.contains_key(&index)));
         for &index in &self.shown {
             let (node, map) = (&document.nodes[index], posed.to_world[index]);
             let name = || name_of(index, node);
             if let Some(&shape) = shapes.of_node.get(&index) {
-                let maps = mesh_maps(source, index, map).with_context(name)?;
-                posed.placements.extend(maps.into_iter().map(|map| (shape, map)));
+                let is_bent =
+                    pose.morph_weights.contains_key(&index) || (node.skin.is_some() && !pose.transforms.is_empty());
+                posed.moving.extend((is_moved[index] || is_bent).then_some(shape));
+                let maps = mesh_maps(source, node, map).with_context(name)?;
+                // An animation may well shrink something to nothing.
+                if !is_moved[index] && maps.iter().any(is_singular) {
+                    source.warn(format!("{} has a singular transform, so its mesh is flat or hidden", name()));
+                }
+                // A scale of zero is how exporters hide things.
+                let maps = maps.into_iter().filter(|map| map.matrix3 != glam::DMat3::ZERO);
+                posed.placements.extend(maps.map(|map| (shape, map)));
             }
-            if let Some(used) = &node.extensions.punctual {
+            if let Some(used) = node.extensions.punctual.as_ref().filter(|_| !self.is_hidden[index]) {
                 let json = item(&document.extensions.punctual.lights, used.light, "light");
                 posed.lights.push(json.and_then(|json| light(json, map)).with_context(name)?);
             }
@@ -125,6 +140,15 @@ impl NodeTree {
         }
         to_world
     }
+}
+
+/// For each node, whether it or any of its ancestors has a property.
+fn inherited(parents_first: &[(usize, Option<usize>)], has_it: impl Fn(usize) -> bool) -> Vec<bool> {
+    let mut holds = vec![false; parents_first.len()];
+    for &(index, parent) in parents_first {
+        holds[index] = has_it(index) || parent.is_some_and(|parent| holds[parent]);
+    }
+    holds
 }
 
 fn name_of(index: usize, node: &Node) -> String {
@@ -168,22 +192,25 @@ fn rest_transform(node: &Node) -> DAffine3 {
     }
 }
 
-fn trs(translation: DVec3, rotation: DVec4, scale: DVec3) -> DAffine3 {
+/// Its translation, rotation and scale, of which an animation may replace some.
+pub fn rest_parts(node: &Node) -> (DVec3, DVec4, DVec3) {
+    if node.matrix.is_none() {
+        return (node.translation.into(), node.rotation.into(), node.scale.into());
+    }
+    let (scale, rotation, translation) = rest_transform(node).to_scale_rotation_translation();
+    (translation, rotation.into(), scale)
+}
+
+pub fn trs(translation: DVec3, rotation: DVec4, scale: DVec3) -> DAffine3 {
     DAffine3::from_scale_rotation_translation(scale, DQuat::from_vec4(rotation.normalize_or(DVec4::W)), translation)
 }
 
 /// The places at which a node shows its mesh.
-fn mesh_maps(source: &Source, index: usize, to_world: DAffine3) -> Result<Vec<DAffine3>> {
-    let node = &source.document.nodes[index];
+fn mesh_maps(source: &Source, node: &Node, to_world: DAffine3) -> Result<Vec<DAffine3>> {
     // A skinned mesh goes where its joints are, wherever its own node is.
     let to_world = if node.skin.is_some() { DAffine3::IDENTITY } else { to_world };
-    let mut maps: Vec<_> = instances(source, node)?.into_iter().map(|local| to_world * local).collect();
+    let maps: Vec<_> = instances(source, node)?.into_iter().map(|local| to_world * local).collect();
     maps.iter().try_for_each(check_transform)?;
-    if maps.iter().any(is_singular) {
-        source.warn(format!("{} has a singular transform, so its mesh is flat or hidden", name_of(index, node)));
-    }
-    // A scale of zero is how exporters hide things.
-    maps.retain(|map| map.matrix3 != glam::DMat3::ZERO);
     Ok(maps)
 }
 

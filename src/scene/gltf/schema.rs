@@ -1,7 +1,7 @@
 //! The parts of glTF 2.0 and its extensions that are read, with the specification's defaults.
 //!
-//! Whatever is not here (animations, extras, unknown extensions) is skipped unread, so that a flaw in
-//! it cannot keep a model from opening.
+//! Whatever is not here (extras, unknown extensions) is skipped unread, so that a flaw in it cannot keep
+//! a model from opening. An animation is read only when it is played, for the same reason.
 
 use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer};
@@ -56,8 +56,10 @@ pub const MISSING: usize = u32::MAX as usize;
 pub type Attributes = BTreeMap<String, usize>;
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Asset {
     pub version: String,
+    pub min_version: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -91,6 +93,8 @@ pub struct Document {
     #[serde(default)]
     pub images: Vec<Image>,
     #[serde(default)]
+    pub animations: Value,
+    #[serde(default)]
     pub extensions_used: Vec<String>,
     #[serde(default)]
     pub extensions_required: Vec<String>,
@@ -99,12 +103,17 @@ pub struct Document {
 }
 
 objects! {
-    DocumentExtensions { #[serde(rename = "KHR_lights_punctual")] punctual: Lights, }
+    DocumentExtensions {
+        #[serde(rename = "KHR_lights_punctual")] punctual: Lights,
+        #[serde(rename = "KHR_materials_variants")] variants: Variants,
+    }
+    Variants { variants: Vec<Variant>, }
+    Variant { name: String, }
     Lights { lights: Vec<Light>, }
     Light { #[serde(rename = "type")] kind: String, color: [f32; 3] = [1.0; 3], intensity: f32 = 1.0, range: Option<f32>, spot: Spot, }
     Spot { inner_cone_angle: f32, outer_cone_angle: f32 = std::f32::consts::FRAC_PI_4, }
 
-    Scene { nodes: Vec<usize>, }
+    Scene { name: Option<String>, nodes: Vec<usize>, }
     Node {
         name: Option<String>,
         children: Vec<usize>,
@@ -121,13 +130,20 @@ objects! {
     NodeExtensions {
         #[serde(rename = "KHR_lights_punctual")] punctual: Option<LightUse>,
         #[serde(rename = "EXT_mesh_gpu_instancing")] instancing: Option<Instancing>,
+        #[serde(rename = "KHR_node_visibility")] visibility: Visibility,
     }
+    Visibility { visible: bool = true, }
     LightUse { light: usize = MISSING, }
     Instancing { attributes: Attributes, }
     Skin { joints: Vec<usize>, inverse_bind_matrices: Option<usize>, }
     Camera { name: Option<String>, #[serde(rename = "type")] kind: String, perspective: Perspective, orthographic: Orthographic, }
     Perspective { yfov: f64, }
     Orthographic { ymag: f64, }
+
+    Animation { channels: Vec<Channel>, samplers: Vec<AnimationSampler>, }
+    Channel { sampler: usize = MISSING, target: ChannelTarget, }
+    ChannelTarget { node: Option<usize>, path: String, }
+    AnimationSampler { input: usize = MISSING, output: usize = MISSING, interpolation: String = "LINEAR".into(), }
 
     Mesh { name: Option<String>, primitives: Vec<Primitive>, weights: Vec<f32>, }
     Primitive {
@@ -138,7 +154,12 @@ objects! {
         targets: Vec<Attributes>,
         extensions: PrimitiveExtensions,
     }
-    PrimitiveExtensions { #[serde(rename = "KHR_draco_mesh_compression")] draco: Option<Draco>, }
+    PrimitiveExtensions {
+        #[serde(rename = "KHR_draco_mesh_compression")] draco: Option<Draco>,
+        #[serde(rename = "KHR_materials_variants")] variants: Mappings,
+    }
+    Mappings { mappings: Vec<Mapping>, }
+    Mapping { material: usize = MISSING, variants: Vec<usize>, }
     Draco { buffer_view: usize = MISSING, attributes: Attributes, }
 
     Accessor {
@@ -166,7 +187,10 @@ objects! {
     Buffer { uri: Option<String>, }
 
     Texture { sampler: Option<usize>, source: Option<usize>, extensions: TextureExtensions, }
-    TextureExtensions { #[serde(rename = "EXT_texture_webp")] webp: Option<TextureSource>, }
+    TextureExtensions {
+        #[serde(rename = "EXT_texture_webp")] webp: TextureSource,
+        #[serde(rename = "KHR_texture_basisu")] basisu: TextureSource,
+    }
     TextureSource { source: Option<usize>, }
     Sampler { mag_filter: u32, wrap_s: u32, wrap_t: u32, }
     Image { name: Option<String>, uri: Option<String>, buffer_view: Option<usize>, }
@@ -200,6 +224,10 @@ objects! {
         #[serde(rename = "KHR_materials_volume")] volume: Volume,
         #[serde(rename = "KHR_materials_clearcoat")] clearcoat: Clearcoat,
         #[serde(rename = "KHR_materials_sheen")] sheen: Sheen,
+        #[serde(rename = "KHR_materials_iridescence")] iridescence: Iridescence,
+        #[serde(rename = "KHR_materials_anisotropy")] anisotropy: Anisotropy,
+        #[serde(rename = "KHR_materials_dispersion")] dispersion: Dispersion,
+        #[serde(rename = "KHR_materials_diffuse_transmission")] diffuse_transmission: DiffuseTransmission,
         #[serde(rename = "KHR_materials_unlit")] unlit: Option<serde::de::IgnoredAny>,
         #[serde(rename = "KHR_materials_pbrSpecularGlossiness")] specular_glossiness: Option<SpecularGlossiness>,
     }
@@ -226,11 +254,38 @@ objects! {
         sheen_roughness_factor: f32,
         sheen_roughness_texture: Option<TextureUse>,
     }
+    Iridescence {
+        iridescence_factor: f32,
+        iridescence_texture: Option<TextureUse>,
+        iridescence_ior: f32 = 1.3,
+        iridescence_thickness_minimum: f32 = 100.0,
+        iridescence_thickness_maximum: f32 = 400.0,
+        iridescence_thickness_texture: Option<TextureUse>,
+    }
+    Anisotropy { anisotropy_strength: f32, anisotropy_rotation: f32, anisotropy_texture: Option<TextureUse>, }
+    Dispersion { dispersion: f32, }
+    DiffuseTransmission {
+        diffuse_transmission_factor: f32,
+        diffuse_transmission_texture: Option<TextureUse>,
+        diffuse_transmission_color_factor: [f32; 3] = [1.0; 3],
+        diffuse_transmission_color_texture: Option<TextureUse>,
+    }
     SpecularGlossiness {
         diffuse_factor: [f32; 4] = [1.0; 4],
         diffuse_texture: Option<TextureUse>,
         specular_factor: [f32; 3] = [1.0; 3],
         glossiness_factor: f32 = 1.0,
         specular_glossiness_texture: Option<TextureUse>,
+    }
+}
+
+impl Primitive {
+    pub fn material_in(&self, variant: Option<usize>) -> Option<usize> {
+        let is_for_it = |mapping: &&Mapping| variant.is_some_and(|variant| mapping.variants.contains(&variant));
+        self.extensions.variants.mappings.iter().find(is_for_it).map(|mapping| mapping.material).or(self.material)
+    }
+
+    pub fn materials_in_any_variant(&self) -> impl Iterator<Item = Option<usize>> {
+        self.extensions.variants.mappings.iter().map(|mapping| Some(mapping.material)).chain([self.material])
     }
 }

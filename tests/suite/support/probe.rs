@@ -35,7 +35,8 @@ pub fn patched(gpu: &Arc<Gpu>, settings: &Settings, edits: &[[&str; 3]]) -> Rend
         })
     };
     let spirv = compile(entry_point(settings), &edit);
-    let shaders = FrameShaders { trace_spheres: spirv.clone(), trace_model: spirv, ..FRAME };
+    let shaders =
+        FrameShaders { trace_spheres: spirv.clone(), trace_model: spirv.clone(), trace_model_relay: spirv, ..FRAME };
     let mut renderer = Renderer::new(gpu, settings.clone()).unwrap();
     // SAFETY: the patched shader keeps the bindings and constants of the real one.
     unsafe { renderer.replace_shaders(shaders) }.unwrap();

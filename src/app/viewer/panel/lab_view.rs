@@ -74,7 +74,7 @@ pub fn banner(ui: &mut Ui, controls: &mut Controls, live: &Live) {
     if let Some(diagram) = live.diagram().filter(|_| controls.shows(LabPage::Barriers)) {
         live_diagram::show(ui, &diagram, &mut controls.site);
     }
-    let room = 0.3 * ui.ctx().content_rect().height();
+    let room = 0.4 * ui.ctx().content_rect().height();
     egui::ScrollArea::vertical().max_height(room).min_scrolled_height(room).show(ui, |ui| {
         if let Some(caption) = live.caption() {
             ui.label(RichText::new(caption).color(ACCENT));
@@ -95,7 +95,7 @@ pub fn banner(ui: &mut Ui, controls: &mut Controls, live: &Live) {
             }
             ui.label(RichText::new(verdict.grade.to_string()).color(colour));
         }
-        if live.is_waiting() {
+        if live.is_waiting() && live.is_invalid() {
             hint(ui, "These calls are invalid, so they are running in a child process on a software device.");
         }
         if let Some(report) = &live.child_report {

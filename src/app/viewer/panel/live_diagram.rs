@@ -27,7 +27,7 @@ pub fn show(ui: &mut Ui, diagram: &Diagram, chosen: &mut Site) {
 
     let spans = column_spans(diagram, Rangef::new(area.left() + NAMES_WIDTH, area.right()));
     for (index, (column, &span)) in diagram.columns.iter().zip(&spans).enumerate() {
-        let (x, is_roomy) = (span.center(), span.span() > 30.0);
+        let (x, is_roomy) = (span.center(), span.span() > 37.0);
         let mut number_colour = QUIET;
         match column.kind {
             ColumnKind::Work { name, ref touches } => {

@@ -7,6 +7,7 @@ mod layout;
 mod live_diagram;
 mod magnifier;
 mod plot;
+mod pose_rows;
 mod scene_tab;
 mod status;
 mod tabs;

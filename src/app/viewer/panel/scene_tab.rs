@@ -1,5 +1,6 @@
 //! The Scene tab: which scene, in which light, and the parameters of its parts.
 
+use super::pose_rows;
 use super::theme::{hint, row, slider, triple};
 use crate::app::viewer::controls::{Action, Controls};
 use crate::app::viewer::loader::{Request, file_name};
@@ -10,6 +11,14 @@ use egui::{ComboBox, Ui};
 use glam::Vec3;
 
 const BOX_WIDTH: f32 = 154.0;
+/// For the parameters whose names do not fit beside their dials.
+const SHORT_NAMES: [(&str, &str); 5] = [
+    ("diffuse-transmission", "translucency"),
+    ("diffuse-transmission-colour", "its colour"),
+    ("anisotropy-rotation", "its angle"),
+    ("iridescence-ior", "film ior"),
+    ("iridescence-thickness", "film in nm"),
+];
 /// An open picker goes through hue and back, and reports that rounding as a change. Its finest step is 3e-4.
 const PICKER_ROUNDING: f32 = 1e-5;
 
@@ -34,6 +43,7 @@ pub fn show(ui: &mut Ui, settings: &mut Settings, controls: &mut Controls) {
         row(ui, "Sky rotation", "Degrees about the vertical.", |ui| {
             ui.add(slider(&mut scene.environment_rotation, -180.0..=180.0));
         });
+        pose_rows::show(ui, controls, scene.model(), BOX_WIDTH);
     }
     ui.separator();
     parts(ui, scene, &mut controls.part);
@@ -89,8 +99,9 @@ fn parts(ui: &mut Ui, scene: &mut Scene, part: &mut usize) {
 }
 
 fn parameter(ui: &mut Ui, parameter: Parameter) {
-    let label = parameter.name[..1].to_uppercase() + &parameter.name[1..].replace('-', " ");
-    row(ui, &label, "", |ui| match (parameter.kind, parameter.values) {
+    let short = SHORT_NAMES.iter().find(|(name, _)| *name == parameter.name).map_or(parameter.name, |(_, short)| short);
+    let label = short[..1].to_uppercase() + &short[1..].replace('-', " ");
+    row(ui, &label, &format!("For --set: {}", parameter.name), |ui| match (parameter.kind, parameter.values) {
         (ParameterKind::Colour, [red, green, blue]) => {
             let before = Vec3::new(*red, *green, *blue);
             let mut colour = before.to_array();
@@ -101,7 +112,7 @@ fn parameter(ui: &mut Ui, parameter: Parameter) {
             }
         }
         (kind, [value]) => {
-            let wide = kind.range().end() - kind.range().start() > 5.0;
+            let wide = *kind.range().end() > 5.0 && *kind.range().start() >= 0.0;
             ui.add(slider(value, kind.range()).logarithmic(wide).smallest_positive(0.01));
         }
         (kind, values) => triple(ui, values, 0.005, kind.range()),

@@ -39,7 +39,7 @@ fn render(ui: &mut Ui, settings: &mut Settings, controls: &mut Controls, rendere
     });
     row(ui, "Max Frames", "Tracing stops here. Raising it keeps the mean.", |ui| max_frames(ui, &mut schedule.frames));
     row(ui, "Depth", "Segments in a path, the camera's included.", |ui| {
-        ui.add(slider(&mut integral.depth, 1..=32));
+        ui.add(slider(&mut integral.depth, 1..=limits::DEPTH).logarithmic(true));
     });
     row(ui, "Seed", "The seed, and where the random numbers come from.", |ui| {
         ui.add(number(&mut integral.seed).speed(0.1));
