@@ -39,7 +39,7 @@ struct Query {
     uint blend_seed;  // decides which blended triangles are there for this ray
 };
 
-// A ray that is shorter than this share of a triangle's size has to be measured with more care.
+// In a vast scene, a ray that is shorter than this share of a triangle's size is measured with more care.
 const float DWARFED = 1.0 / 256.0;
 
 // A ray with what the box and triangle tests need of it.
@@ -96,7 +96,7 @@ bool hit_triangle(PreparedRay prepared, Triangle triangle, float t_max, out floa
     weights = edges.yz;
     front = area * prepared.shear.z >= 0.0;
     // That distance is only as exact as the far corners are. The plane's own equation does better.
-    if (abs(t) < DWARFED * max3(abs(vec3(a.z, b.z, c.z) * prepared.shear.z))) {
+    if (VAST && abs(t) < DWARFED * max3(abs(vec3(a.z, b.z, c.z) * prepared.shear.z))) {
         vec3 normal = cross(triangle.b - triangle.a, triangle.c - triangle.a);
         t = dot(triangle.a - prepared.origin, normal) / dot(normal / prepared.inverse_direction, vec3(1));
     }

@@ -16,10 +16,11 @@ const uint FEATURE_IRIDESCENCE = 1024;
 const uint FEATURE_ANISOTROPY = 2048;
 const uint FEATURE_DISPERSION = 4096;
 const uint FEATURE_TRANSLUCENCY = 8192;  // diffuse transmission
+const uint FEATURE_VAST = 16384;  // the scene dwarfs the smallest thing in it
 // The kinds of light that shadow rays aim at. They are feature bits too.
-const uint LIGHT_ENVIRONMENT = 16384;
-const uint LIGHT_LAMPS = 32768;
-const uint LIGHT_PUNCTUAL = 65536;
+const uint LIGHT_ENVIRONMENT = 32768;
+const uint LIGHT_LAMPS = 65536;
+const uint LIGHT_PUNCTUAL = 131072;
 
 // A material's flags.
 const uint MATERIAL_DOUBLE_SIDED = 1;

@@ -21,6 +21,7 @@ const bool IRIDESCENCE = (FEATURES & FEATURE_IRIDESCENCE) != 0;
 const bool ANISOTROPY = (FEATURES & FEATURE_ANISOTROPY) != 0;
 const bool DISPERSION = (FEATURES & FEATURE_DISPERSION) != 0;
 const bool TRANSLUCENCY = (FEATURES & FEATURE_TRANSLUCENCY) != 0;
+const bool VAST = (FEATURES & FEATURE_VAST) != 0;
 const uint LIGHT_KINDS = FEATURES & (LIGHT_ENVIRONMENT | LIGHT_LAMPS | LIGHT_PUNCTUAL);
 
 // A function, because Debian 12's glslang makes invalid SPIR-V of it as a constant.

@@ -157,11 +157,14 @@ Surface surface_at(Hit hit, Ray ray) {
     }
     if (normal == vec3(0)) normal = ray.direction;
     // On a triangle that dwarfs the ray, the corners give the place across it less exactly than the ray does.
-    if (hit.t < DWARFED * max3(extent)) {
+    if (VAST && hit.t < DWARFED * max3(extent)) {
         vec3 along_ray = ray.origin + hit.t * ray.direction;
         position = along_ray + dot(position - along_ray, normal) * normal;
         error += dot(abs(normal), abs(along_ray) + abs(position - along_ray));
     }
+
+    // Where nothing is small enough to be jumped over, rays start clear of a wall's own boxes, which is much faster.
+    if (!VAST) error += 3.0 * (max3(extent) + max3(abs(position)));
 
     surface.position = position;
     surface.offset = exp2(-21.0) * error;

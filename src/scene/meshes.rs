@@ -14,6 +14,9 @@ use glam::{DAffine3, DVec3, Vec3};
 use rayon::prelude::*;
 use std::collections::{BTreeSet, HashMap};
 
+/// A scene is vast if it reaches this many times as far as its smallest thing is large.
+const VAST: f64 = 1024.0;
+
 /// All coordinates but `bounds` and `extremes` are measured from `origin`, which lies where the triangles are.
 pub struct Meshes {
     /// None is empty.
@@ -28,6 +31,8 @@ pub struct Meshes {
     pub extremes: Vec<DVec3>,
     /// Triangles as stored.
     pub distinct_triangles: u64,
+    /// Rays must then start as near to their surface as floats allow, or small things would lose their shadows.
+    pub(crate) is_vast: bool,
     /// For each material that is used.
     pub(crate) reaches: HashMap<usize, Reach>,
 }
@@ -58,6 +63,8 @@ impl Meshes {
             bounds,
             extremes: extremes(&meshes, placements).unwrap_or(bounds.corners().into()),
             distinct_triangles: 0,
+            is_vast: (bounds.max - origin).max(origin - bounds.min).max_element()
+                > VAST * smallest_thing(&meshes, &uses),
             reaches: reaches(&meshes, &uses),
         };
 
@@ -132,6 +139,26 @@ impl Meshes {
             }
         }
     }
+}
+
+/// Roughly its size. `uses` has each mesh's maps.
+fn smallest_thing(meshes: &[Vec<Primitive>], uses: &[Vec<DAffine3>]) -> f64 {
+    // A primitive may join a small thing to a great one. Its usual triangle then gives that away.
+    const EDGES_ACROSS: f32 = 32.0;
+    let size = |primitive: &Primitive| {
+        let whole = Bounds::around(primitive.positions.iter().map(|point| point.as_dvec3()));
+        let edge = |&[a, b, _]: &[u32; 3]| primitive.positions[a as usize].distance(primitive.positions[b as usize]);
+        let some = primitive.triangles.iter().step_by(1 + primitive.triangles.len() / 64);
+        let mut edges: Vec<_> = some.map(edge).filter(|&length| length > 0.0).collect();
+        edges.sort_by(f32::total_cmp);
+        edges.get(edges.len() / 2).map(|usual| whole.min.distance(whole.max).min((EDGES_ACROSS * usual).into()))
+    };
+    let scale = |map: &DAffine3| map.matrix3.to_cols_array().into_iter().map(f64::abs).fold(0.0, f64::max);
+    let placed = |(mesh, maps): (&Vec<Primitive>, &Vec<DAffine3>)| {
+        let least_scale = maps.iter().map(scale).filter(|&scale| scale > 0.0).reduce(f64::min)?;
+        Some(least_scale * mesh.iter().filter_map(size).reduce(f64::min)?)
+    };
+    meshes.iter().zip(uses).filter_map(placed).fold(f64::INFINITY, f64::min)
 }
 
 /// `uses` has each mesh's maps.

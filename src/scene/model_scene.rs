@@ -64,6 +64,7 @@ impl ModelScene {
         let own = bits([
             (code::FEATURE_INSTANCES, !self.model.trees().instances.is_empty()),
             (code::FEATURE_VERTICES, !self.model.meshes().vertices.is_empty()),
+            (code::FEATURE_VAST, self.model.meshes().is_vast),
             (code::FEATURE_ENVIRONMENT_MAP, map.is_some()),
             (code::LIGHT_ENVIRONMENT, map.is_some_and(|map| !map.cdfs.is_empty())),
             (code::LIGHT_LAMPS, !lamps.triangles.is_empty()),
