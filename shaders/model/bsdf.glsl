@@ -181,8 +181,13 @@ void add_base(inout Bsdf bsdf, Surface surface, float arriving) {
     }
 
     float dielectric = arriving * (1.0 - material.metallic), transmission = TRANSMISSION ? material.transmission : 0.0;
+    vec3 film_above_glass = vec3(0);
     if (is_volume(surface)) {
-        add_glass(bsdf, surface, dielectric * transmission, film);
+        // The table of what rough glass loses knows no film. So there, what the film adds is a gloss above the glass.
+        float apart = smoothstep(0.1, 0.25, material.roughness);
+        float bare = fresnel(bsdf.cos_out, max(surface.eta, 1.0 / surface.eta));
+        if (IRIDESCENCE) film_above_glass = dielectric * transmission * apart * film.a * max(film.rgb - bare, 0.0);
+        add_glass(bsdf, surface, dielectric * transmission - max3(film_above_glass), vec4(film.rgb, (1.0 - apart) * film.a));
         dielectric *= 1.0 - transmission;
         transmission = 0.0;
     }
@@ -192,6 +197,10 @@ void add_base(inout Bsdf bsdf, Surface surface, float arriving) {
     vec3 gloss = multiple_scattering(albedo, f0, f90);
     bsdf.f0 = metal * metal_f0 + dielectric * gloss * f0;
     bsdf.f90 = metal * metal_f90 + dielectric * gloss * f90;
+    if (IRIDESCENCE) {
+        bsdf.f0 += film_above_glass / (albedo.x + albedo.y);
+        bsdf.f90 += film_above_glass / (albedo.x + albedo.y);
+    }
     bsdf.chances[LOBE_GLOSS] = max3(bsdf.f0 * albedo.x + bsdf.f90 * albedo.y);
 
     // What the dielectric does not reflect passes a thin sheet, or is scattered to either side.

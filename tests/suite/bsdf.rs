@@ -1,9 +1,10 @@
 //! The material's lobes: energy, and samplers against their densities.
 
-use crate::support::models::{face_on, scene, settings, squares};
+use crate::support::models::{face_on, lamp, scene, settings, squares};
 use crate::support::*;
-use glam::{DAffine3, Vec3};
+use glam::{DAffine3, DVec3, Vec3};
 use meanlight::Renderer;
+use meanlight::render::Pixels;
 use meanlight::scene::{Description, Environment, Material, builtin};
 use meanlight::settings::Sampler;
 use std::f64::consts::TAU;
@@ -13,16 +14,17 @@ const BSDF: &str = "Surface surface;
     surface.normal = surface.shading_normal = surface.coat_normal = vec3(0, 0, 1);
     surface.front = front;
     surface.material = scene.materials.at[which];
+    surface.brushing = vec3(0.8, 0.6, 0);
+    surface.eta = front ? surface.material.ior : 1.0 / surface.material.ior;
+    surface.tint = vec3(1);
     Bsdf bsdf = bsdf_at(surface, vec3(sqrt(1.0 - cosine * cosine), 0, cosine));";
 
-/// Each white lobe, and the share of the light that it must keep.
+/// Each white lobe, and the share of the light that its brightest channel must keep.
 fn lobes(roughness: f32) -> Vec<(&'static str, f32, Material)> {
     let metal = Material { roughness, ..Material::default() };
     let plastic = Material { metallic: 0.0, ..metal.clone() };
     let thin = Material { transmission: 1.0, ..plastic.clone() };
-    // Rough glass has no energy compensation. It loses most from the inside, and these are just below that.
-    let least_kept = [(0.0, 0.995), (0.13, 0.975), (0.3, 0.86), (0.55, 0.755), (0.8, 0.585), (1.0, 0.41)];
-    let (_, glass_keeps) = least_kept.into_iter().find(|(up_to, _)| roughness <= *up_to).unwrap();
+    let glass = Material { absorption: Some(Vec3::ZERO), ..thin.clone() };
     vec![
         ("matte", 0.999, Material::matte(Vec3::ONE)),
         ("metal", 0.98, metal.clone()),
@@ -32,7 +34,15 @@ fn lobes(roughness: f32) -> Vec<(&'static str, f32, Material)> {
         ("coat", 0.98, Material { clearcoat: 1.0, clearcoat_roughness: roughness, ..plastic.clone() }),
         ("sheen", 0.95, Material { sheen: Vec3::ONE, sheen_roughness: roughness, ..Material::matte(Vec3::ONE) }),
         ("thin glass", 0.98, thin.clone()),
-        ("glass", glass_keeps, Material { absorption: Some(Vec3::ZERO), ..thin }),
+        ("thin glass of a low index", 0.98, Material { ior: 1.2, ..thin.clone() }),
+        ("glass", 0.98, glass.clone()),
+        ("dispersive glass", 0.98, Material { dispersion: 2.0, ..glass.clone() }),
+        ("glass under a film", 0.98, Material { iridescence: 1.0, ..glass }),
+        ("metal under a film", 0.98, Material { iridescence: 1.0, ..metal.clone() }),
+        ("plastic under a film", 0.98, Material { iridescence: 1.0, ..plastic.clone() }),
+        ("brushed metal", 0.98, Material { anisotropy: 0.8, ..metal.clone() }),
+        ("brushed plastic", 0.98, Material { anisotropy: 0.5, ..plastic.clone() }),
+        ("translucent", 0.98, Material { diffuse_transmission: 0.6, ..plastic }),
     ]
 }
 
@@ -40,7 +50,6 @@ fn lobes(roughness: f32) -> Vec<(&'static str, f32, Material)> {
 fn no_lobe_gains_light_and_white_ones_lose_little() {
     let all: Vec<_> = [0.0, 0.13, 0.3, 0.55, 0.8, 1.0].into_iter().flat_map(lobes).collect();
     let scene = scene(squares(all.iter().map(|lobe| lobe.2.clone())), Environment::constant(1.0));
-    // Radiance grows on entering glass. It is the flux that cannot.
     let body = format!(
         "uint which = pixel.y; bool front = pixel.x < 4; float cosine = vec4(1, 0.7, 0.35, 0.1)[pixel.x % 4]; {BSDF}
          vec3 direction, sum = vec3(0);
@@ -48,20 +57,20 @@ fn no_lobe_gains_light_and_white_ones_lose_little() {
              seed_random(pixel, 16 * index + i, 0);
              vec2 u = random2();
              vec4 value = sample_bsdf(bsdf, u, random2().x, direction) ? evaluate_bsdf(bsdf, direction) : vec4(0);
-             if (value.w > 0.0) sum += value.rgb / value.w * (direction.z < 0.0 && bsdf.glass > 0.0 ? bsdf.eta * bsdf.eta : 1.0);
+             if (value.w > 0.0) sum += value.rgb / value.w;
          }}
          return sum / 16.0 + bsdf.straight;"
     );
     let gpu = gpu();
     let kept = probe::sampling(&gpu, &settings(scene, [8, all.len() as u32], 512), &body).read_mean().unwrap();
+    let mut faults = String::new();
     for (row, (name, least, material)) in kept.values.chunks(8).zip(&all) {
-        let row: Vec<_> = row.iter().map(|pixel| pixel[0]).collect();
-        assert!(
-            row.iter().all(|kept| (*least..1.01).contains(kept)),
-            "{name}, roughness {}: {row:?}",
-            material.roughness
-        );
+        let row: Vec<_> = row.iter().map(|pixel| Vec3::from_slice(pixel).max_element()).collect();
+        if !row.iter().all(|kept| (*least..1.01).contains(kept)) {
+            faults += &format!("{name}, roughness {}: {row:?}\n", material.roughness);
+        }
     }
+    assert!(faults.is_empty(), "{faults}");
 }
 
 pub const SIDE: usize = 256;
@@ -165,4 +174,35 @@ fn a_volume_absorbs_by_beers_law_and_reflects_by_fresnels() {
         let expected = 0.04 + 0.96 * 0.96 * passing / (1.0 - 0.04 * passing);
         assert_close(mean(picture.iter().copied().skip(channel).step_by(3)), expected, 0.02);
     }
+}
+
+#[test]
+fn dispersion_parts_the_colours_and_keeps_their_sum() {
+    // A lamp's edge, seen through a ball.
+    let picture = |dispersion, sky| {
+        let glass = Material { metallic: 0.0, roughness: 0.0, transmission: 1.0, dispersion, ..Material::default() };
+        let mut description = Description::default();
+        description.place(builtin::sphere(24), Material { absorption: Some(Vec3::ZERO), ..glass }, DAffine3::IDENTITY);
+        description.place(builtin::square(), lamp(1.0), DAffine3::from_translation(DVec3::Z * -4.0));
+        render(&gpu(), &face_on(settings(scene(description, Environment::constant(sky)), [16, 16], 256), 3.0, 2.0))
+    };
+    let [plain, parted] = [0.0, 10.0].map(|dispersion| picture(dispersion, 0.0));
+    let fringe = |picture: &Pixels<f32>| picture.values.iter().map(|[r, _, b, _]| (r - b).abs()).fold(0.0, f32::max);
+    assert!(fringe(&plain) == 0.0 && fringe(&parted) > 0.3, "{}", fringe(&parted));
+    // Under a sky as bright as the lamp, each colour finds the same light.
+    let even = rgb(&picture(10.0, 1.0));
+    (0..3).for_each(|channel| assert_close(mean(even.iter().copied().skip(channel).step_by(3)), 1.0, 0.015));
+}
+
+#[test]
+fn a_quarter_wave_film_cancels_the_reflection_and_a_half_wave_one_changes_nothing() {
+    let reflected_green = |iridescence_thickness| {
+        let black = Material { colour: Vec3::ZERO, metallic: 0.0, roughness: 0.0, ior: 2.25, ..Material::default() };
+        let coated = Material { iridescence: 1.0, iridescence_ior: 1.5, iridescence_thickness, ..black };
+        let scene = scene(squares([coated]), Environment::constant(1.0));
+        f64::from(render(&gpu(), &face_on(settings(scene, [1, 1], 64), 3.0, 1.0)).values[0][1])
+    };
+    // Green is 540 nm long in air, and so 360 nm in the film.
+    assert!(reflected_green(90.0) < 0.01, "{}", reflected_green(90.0));
+    assert_close(reflected_green(180.0), (1.25f64 / 3.25).powi(2), 0.08);
 }
