@@ -1,11 +1,13 @@
 //! Broken, oversized and overreaching files. `PROPTEST_CASES` and `PROPTEST_RNG_SEED` run the random ones at length.
 
+use crate::poses::animate;
 use crate::support::gltf::*;
 use crate::support::models::settings;
 use crate::support::program::{BINARY, Folder, run};
 use crate::support::*;
 use meanlight::Scene;
 use meanlight::scene::packed::NONE;
+use meanlight::scene::{Moment, Pose};
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
@@ -203,6 +205,9 @@ fn rich_model() -> Gltf {
             "KHR_materials_transmission": {"transmissionFactor": 0.5}, "KHR_materials_ior": {"ior": 1.4},
             "KHR_materials_volume": {"thicknessFactor": 1, "attenuationDistance": 1, "attenuationColor": [0.5, 0.5, 0.5]},
             "KHR_materials_emissive_strength": {"emissiveStrength": 2}, "KHR_materials_clearcoat": {"clearcoatFactor": 1},
+            "KHR_materials_iridescence": {"iridescenceFactor": 1, "iridescenceIor": 1.3, "iridescenceThicknessMaximum": 400, "iridescenceThicknessTexture": texture},
+            "KHR_materials_anisotropy": {"anisotropyStrength": 0.5, "anisotropyRotation": 1, "anisotropyTexture": texture},
+            "KHR_materials_dispersion": {"dispersion": 1}, "KHR_materials_diffuse_transmission": {"diffuseTransmissionFactor": 0.5},
         },
     });
     file.json["nodes"] = json!([
@@ -214,6 +219,11 @@ fn rich_model() -> Gltf {
     file.json["skins"] = json!([{"joints": [0, 1]}]);
     file.json["cameras"] = json!([{"type": "perspective", "perspective": {"yfov": 1}}]);
     file.json["extensions"] = json!({"KHR_lights_punctual": {"lights": [{"type": "spot", "intensity": 9, "range": 20, "spot": {"outerConeAngle": 1}}]}});
+    file.json["extensions"]["KHR_materials_variants"] = json!({"variants": [{"name": "Other"}]});
+    file.primitive()["extensions"] =
+        json!({"KHR_materials_variants": {"mappings": [{"material": 0, "variants": [0]}]}});
+    animate(&mut file, 1, "weights", "CUBICSPLINE", &[0.5; 6]);
+    animate(&mut file, 0, "rotation", "LINEAR", &[0.5; 8]);
     file
 }
 
@@ -322,7 +332,13 @@ proptest! {
     #[test]
     fn a_mutated_model_opens_fit_for_a_device_or_names_its_file(file in mutated_model()) {
         match file.open() {
-            Ok(scene) => assert_fit_for_a_device(&scene),
+            Ok(scene) => {
+                assert_fit_for_a_device(&scene);
+                for animation in 0..2 {
+                    let pose = Pose { variant: Some(0), moment: Some(Moment { animation, seconds: 2.0 }), ..Pose::default() };
+                    scene.as_model().unwrap().posed(&pose).map(Scene::Model).iter().for_each(assert_fit_for_a_device);
+                }
+            }
             Err(error) => prop_assert!(error.to_string().contains("model.gltf")),
         }
     }

@@ -53,7 +53,7 @@ fn the_trees_find_what_brute_force_finds() {
     // One ray in four runs along an axis.
     let body = "seed_random(pixel, 0, 0);
         Ray ray = Ray(4.0 * on_sphere(random2()) * random2().x, pixel.x % 4 == 0 ? -mat3(1)[pixel.y % 3] : on_sphere(random2()));
-        Hit hit = intersect(ray, FAR, NO_TRIANGLE, trace.depth == 2, 0);
+        Hit hit = intersect(ray, FAR, NO_TRIANGLE, Query(trace.depth == 2 ? FOR_SHADOW : FOR_BOUNCE, 0, 0));
         return vec4(trace.depth == 1 ? ray.origin : ray.direction, hit.t);";
     let gpu = gpu();
     let mut probe = probe::storing(&gpu, &settings(scene, [48, 48], 1), body);
@@ -94,7 +94,7 @@ fn no_ray_escapes_a_closed_mesh_through_a_corner_or_an_edge() {
             vec3 targets[6] = {t.a, t.b, t.c, mix(t.a, t.b, 0.5), mix(t.b, t.c, 0.5), mix(t.c, t.a, 0.5)};
             vec3 target = INSTANCES ? vec4(targets[pixel.y % 6], 1) * scene.instances.at[0].to_world : targets[pixel.y % 6];
             vec3 from = pixel.y < 6 ? vec3(0) : 0.3 * on_sphere(random2());
-            return vec4(intersect(Ray(from, normalize(target - from)), FAR, NO_TRIANGLE, false, 0).t / length(target - from));";
+            return vec4(intersect(Ray(from, normalize(target - from)), FAR, NO_TRIANGLE, Query(FOR_BOUNCE, 0, 0)).t / length(target - from));";
         let reached = probe::storing(&gpu, &settings(scene, [count, 24], 1), body).read_mean().unwrap();
         assert!(reached.values.iter().all(|share| share[0] < 1.001));
     }
@@ -216,4 +216,20 @@ fn a_model_made_in_code_is_refused_unless_every_index_fits() {
     }
     assert!(Environment::from_pixels([4, 2], vec![glam::Vec3::ONE; 7]).is_err());
     assert!(Environment::from_pixels([0, 0], Vec::new()).is_err());
+}
+
+#[test]
+fn no_path_through_dense_hair_is_cut_short() {
+    let mut hair = Primitive::default();
+    for strand in 0..100_000 {
+        let root = scatter(3 * strand);
+        let corners = [root, root + 0.4 * scatter(3 * strand + 1), root + 0.004 * scatter(3 * strand + 2)];
+        hair.positions.extend(corners.map(|corner| corner.as_vec3()));
+        hair.triangles.push([0, 1, 2].map(|corner| 3 * strand + corner));
+    }
+    let mut description = Description::default();
+    description.place(hair, Material { double_sided: true, ..Material::matte(Vec3::ONE) }, DAffine3::IDENTITY);
+    let picture =
+        render(&gpu(), &face_on(settings(scene(description, Environment::constant(1.0)), [16, 16], 4), 3.0, 1.5));
+    assert_close(mean(rgb(&picture)), 1.0, 0.05);
 }

@@ -232,14 +232,14 @@ fn every_kind_of_image_gives_the_same_texels() {
 fn info_needs_no_device_and_says_what_becomes_of_each_extension() {
     let (folder, mut file) = (Folder::new(), Gltf::textured("gone.png"));
     file.json["extensionsUsed"] =
-        json!(["KHR_materials_unlit", "KHR_materials_pbrSpecularGlossiness", "KHR_texture_basisu"]);
+        json!(["KHR_materials_unlit", "KHR_materials_pbrSpecularGlossiness", "EXT_texture_avif"]);
     folder.write("model.gltf", file.text());
     let report = run(folder.command("info model.gltf").env("VK_ICD_FILENAMES", "/nonexistent")).exits(0);
     let report = report
         .says("triangles  2")
         .says("unlit: rendered")
         .says("Glossiness: approximated")
-        .says("basisu: ignored")
+        .says("avif: ignored")
         .says("gone.png");
     assert!(
         ["instances", "materials", "textures", "lights", "cameras", "memory"]
@@ -249,12 +249,12 @@ fn info_needs_no_device_and_says_what_becomes_of_each_extension() {
     folder
         .run("render model.gltf --size 8x8 --frames 1 -o a.png --validate")
         .exits_clean()
-        .says("warning")
+        .says("EXT_texture_avif is ignored")
         .says("gone.png");
 
-    file.json["extensionsRequired"] = json!(["KHR_texture_basisu"]);
+    file.json["extensionsRequired"] = json!(["EXT_texture_avif"]);
     folder.write("model.gltf", file.text());
-    folder.run("info model.gltf").exits(1).says("KHR_texture_basisu").says("Re-export");
+    folder.run("info model.gltf").exits(1).says("EXT_texture_avif").says("Re-export");
 }
 
 #[test]
@@ -279,4 +279,51 @@ fn another_pose_moves_nodes_and_morphs_without_the_files() {
     let is_identified =
         |scene| meanlight::internals::Picture::of(&meanlight::Settings::new(scene, [8, 8]).integral, 1).is_identified();
     assert_eq!([scene, posed].map(is_identified), [true, false]);
+}
+
+#[test]
+fn the_extensions_of_shop_models_are_read_with_their_textures() {
+    let (mut file, map) = (Gltf::textured(&data_uri(&png(1, &[[255; 4]]))), json!({"index": 0}));
+    file.json["materials"][0] = json!({"extensions": {
+        "KHR_materials_iridescence": {
+            "iridescenceFactor": 0.5, "iridescenceIor": 1.8, "iridescenceThicknessMinimum": 200,
+            "iridescenceTexture": map, "iridescenceThicknessTexture": map,
+        },
+        "KHR_materials_anisotropy": {"anisotropyStrength": 0.7, "anisotropyRotation": 1, "anisotropyTexture": map},
+        "KHR_materials_dispersion": {"dispersion": 2},
+        "KHR_materials_diffuse_transmission": {
+            "diffuseTransmissionFactor": 0.3, "diffuseTransmissionColorFactor": [0, 1, 0],
+            "diffuseTransmissionTexture": map, "diffuseTransmissionColorTexture": map,
+        },
+    }});
+    let read = file.model().asset().materials()[0].clone();
+    let film = [read.iridescence, read.iridescence_ior, read.iridescence_thinnest, read.iridescence_thickness];
+    assert_eq!(film, [0.5, 1.8, 200.0, 400.0]);
+    assert_eq!([read.anisotropy, read.anisotropy_rotation.round(), read.dispersion], [0.7, 57.0, 2.0]);
+    assert_eq!((read.diffuse_transmission, read.diffuse_transmission_colour, read.textures.len()), (0.3, Vec3::Y, 5));
+}
+
+#[test]
+fn tangents_of_a_great_fan_or_a_collapsed_mesh_take_no_time() {
+    const RIM: u32 = 200_000;
+    for radius in [1.0, 0.0] {
+        let around = |at: u32| glam::Vec2::from_angle(at as f32 / RIM as f32 * std::f32::consts::TAU);
+        let mut uvs: Vec<_> = (0..RIM).map(around).collect();
+        uvs.push(glam::Vec2::ZERO);
+        // Half of the rim stays where it is.
+        let place = |(at, uv): (u32, &glam::Vec2)| (uv * if at < RIM / 2 { 1.0 } else { radius }).extend(0.0);
+        let positions: Vec<_> = (0..).zip(&uvs).map(place).collect();
+        let indices: Vec<_> = (0..RIM).flat_map(|at| [RIM, at, (at + 1) % RIM]).collect();
+        let mut file = Gltf::textured(&data_uri(&png(1, &[[128, 128, 255, 255]])));
+        file.json["materials"][0] = json!({"normalTexture": {"index": 0}});
+        file.primitive()["attributes"] = json!({
+            "POSITION": file.accessor("VEC3", FLOAT, &positions), "TEXCOORD_0": file.accessor("VEC2", FLOAT, &uvs),
+            "NORMAL": file.accessor("VEC3", FLOAT, &vec![Vec3::Z; uvs.len()]),
+        });
+        file.primitive()["indices"] = file.accessor("SCALAR", 5125, &indices).into();
+        let (folder, start) = (Folder::new(), std::time::Instant::now());
+        folder.write("fan.glb", file.glb());
+        folder.run("info fan.glb").exits(0);
+        assert!(start.elapsed().as_secs() < 20, "{:?}", start.elapsed());
+    }
 }

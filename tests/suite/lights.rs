@@ -180,8 +180,8 @@ fn environment_and_lamps_draw_directions_with_the_densities_that_they_state() {
     let scene = scene(description, Environment::constant(0.0));
     let set_up =
         format!("vec3 from = vec3({:?}, {:?}, {:?});", -scene.origin().x, -scene.origin().y, -scene.origin().z);
-    let weigh = "Hit hit = intersect(Ray(from, direction), FAR, NO_TRIANGLE, false, 0); density = 0.0;
-        if (hit.triangle != NONE) { Surface at = surface_at(hit, direction); density = lamp_density(at.material, hit.t, dot(direction, at.normal)); }";
+    let weigh = "Hit hit = intersect(Ray(from, direction), FAR, NO_TRIANGLE, Query(FOR_BOUNCE, 0, 0)); density = 0.0;
+        if (hit.triangle != NONE) { Surface at = surface_at(hit, Ray(from, direction)); density = lamp_density(at.material, hit.t, dot(direction, at.normal)); }";
     assert_follows_density(
         &mut sampler_probe(&gpu, scene, &set_up, "direction = sample_lamp(from, random2()).direction;", weigh),
         0,
@@ -222,7 +222,7 @@ fn aiming_at_lights_agrees_with_bouncing_alone() {
 
     let gpu = gpu();
     let edits = [
-        ["model/path.glsl", "direct_light(surface, bsdf, path.absorption);", "0.0;"],
+        ["model/path.glsl", "direct_light(surface, bsdf, path.has_scattered);", "0.0;"],
         ["model/path.glsl", "path.bsdf_density = scattered.w;", ""],
     ];
     let (both, bouncing) = (render(&gpu, &settings), probe::patched(&gpu, &settings, &edits).read_mean().unwrap());
@@ -262,4 +262,39 @@ fn only_a_model_with_no_light_of_its_own_gets_the_sky() {
     assert_eq!([lit(vec![], 0.02), lit(vec![], 1.0), lit(vec![point(DVec3::Z, 1.0)], 0.02)], [false, true, true]);
     let environment = |name| Scene::open(name).unwrap().as_model().unwrap().environment.provenance().to_string();
     assert_eq!([environment("cornell"), environment("materials")], ["0", "sky"]);
+}
+
+#[test]
+fn more_than_a_million_emissive_triangles_of_one_material_are_aimed_at() {
+    // A square, cut into 513 x 1,024 cells.
+    let mut grid = builtin::square();
+    let corners = std::mem::take(&mut grid.positions);
+    let (halves, mut description) = (std::mem::take(&mut grid.triangles), white_floor());
+    for cell in 0..513 * 1024 {
+        let centre = Vec3::new((cell % 513) as f32, (cell / 513) as f32, 0.0) * 2.0 + Vec3::new(1.0, 1.0, 0.0);
+        let place = |&corner: &Vec3| (centre + corner) / Vec3::new(513.0, 1024.0, 1.0) - Vec3::new(1.0, 1.0, 0.0);
+        grid.positions.extend(corners.iter().map(place));
+        grid.triangles.extend(halves.iter().map(|half| half.map(|corner| corner + 4 * cell)));
+    }
+    description.place(grid, lamp(100.0), overhead(4.0, 0.1));
+    let expected = 100.0 * 0.04 / 16.0 / std::f64::consts::PI;
+    assert_close(floor_radiance(description, Environment::constant(0.0), 4), expected, 0.03);
+}
+
+#[test]
+fn a_cube_map_is_refused_by_name_and_an_exposure_is_told_of() {
+    let folder = Folder::new();
+    let hdr = |width, height| {
+        let is_corner = |x, y| y / 8 != 1 && x / 8 != 1;
+        let texel = |x, y| image::Rgb([if is_corner(x, y) { 0.0 } else { 0.5 }; 3]);
+        encoded(image::Rgb32FImage::from_fn(width, height, texel), image::ImageFormat::Hdr)
+    };
+    for [width, height] in [[48, 8], [8, 48], [32, 24]] {
+        let error = Environment::open(&folder.write("cube.hdr", hdr(width, height))).err().unwrap();
+        assert!(format!("{error:#}").contains("cube map"), "{error:#}");
+    }
+    let exposed = [b"#?RADIANCE\nEXPOSURE=4", &hdr(32, 16)[b"#?RADIANCE".len()..]].concat();
+    let map = Environment::open(&folder.write("exposed.hdr", exposed)).unwrap();
+    assert_close(map.map().unwrap().texels[8][0].into(), 0.5, 0.01);
+    assert!(scene(white_floor(), map).warnings()[0].contains("--env-strength 0.25"));
 }

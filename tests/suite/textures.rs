@@ -124,7 +124,7 @@ fn cut_out_sheets_cost_no_light_and_blended_ones_their_share() {
         for sheet in 1..=sheets {
             description.place(
                 builtin::square(),
-                Material { alpha, alpha_mode, ..Material::matte(Vec3::ZERO) },
+                Material { alpha, alpha_mode, double_sided: true, ..Material::matte(Vec3::ZERO) },
                 overhead(f64::from(sheet) / 16.0, 1.0),
             );
         }

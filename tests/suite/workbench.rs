@@ -109,7 +109,8 @@ fn a_mean_of_edited_barriers_or_of_a_lesson_cannot_be_resumed() {
 #[test]
 fn the_lab_tab_edits_a_barrier_simulates_it_and_times_the_steps() {
     let desktop = Desktop::new();
-    let picture = "--size 800x450 --frames 3 --spp 1";
+    // Tall enough to leave some of the picture beside the banner.
+    let picture = "--size 800x720 --frames 3 --spp 1";
     let window = desktop.open(picture);
     let await_text = |text: &str| eventually(text, || window.shows(text).then_some(()));
     ["Lab", "Barriers", "before-resolve"].into_iter().for_each(|label| window.press(label));
@@ -122,7 +123,7 @@ fn the_lab_tab_edits_a_barrier_simulates_it_and_times_the_steps() {
     window.press("Worst case");
     await_text("Simulation");
     eventually("the torn picture", || (torn_share(&window.screenshot()) > 0.15).then_some(()));
-    window.xdo("windowsize --sync WINDOW 900 500 sleep 0.5 windowsize --sync WINDOW 800 450");
+    window.xdo("windowsize --sync WINDOW 900 500 sleep 0.5 windowsize --sync WINDOW 800 720");
     window.press("Mend");
     window.press("Cost");
     window.await_picture_beside_panel(&desktop.rendered(picture));
