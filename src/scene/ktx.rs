@@ -42,7 +42,8 @@ pub fn decode(bytes: &[u8]) -> Result<Image> {
 }
 
 fn plain_texels(reader: &Reader<&[u8]>, format: Format, count: usize) -> Result<Vec<u8>> {
-    let (channels, to_rgba): (usize, fn(&[u8]) -> [u8; 4]) = match format {
+    type ToRgba = fn(&[u8]) -> [u8; 4];
+    let (channels, to_rgba): (usize, ToRgba) = match format {
         Format::R8_UNORM | Format::R8_SRGB => (1, |texel| [texel[0], texel[0], texel[0], 255]),
         Format::R8G8_UNORM | Format::R8G8_SRGB => (2, |texel| [texel[0], texel[1], 0, 255]),
         Format::R8G8B8_UNORM | Format::R8G8B8_SRGB => (3, |texel| [texel[0], texel[1], texel[2], 255]),

@@ -2,7 +2,7 @@
 
 use crate::support::desktop::Desktop;
 use crate::support::gltf::{FLOAT, Gltf, model_of, triangles};
-use crate::support::program::Folder;
+use crate::support::program::{Folder, eventually};
 use crate::viewer::copied_arguments;
 use glam::{DVec3, dvec3};
 use meanlight::Scene;
@@ -191,10 +191,11 @@ fn the_window_chooses_a_variant_and_a_time_and_the_copied_command_reproduces_the
     window.press("Scene");
     window.choose("Variant", "1: Leaf");
     window.settle();
-    window.slide("Time", 0.45);
-    window.settle();
-    window.await_title(&["2 frames", "done"]);
-    let arguments = copied_arguments(&desktop, &window);
+    window.slide("Time", 0.55);
+    // The command is that of the frame on view.
+    let arguments = eventually("the finished picture's command", || {
+        Some(copied_arguments(&desktop, &window)).filter(|arguments| arguments.contains("--frames 2"))
+    });
     assert!(arguments.contains("--variant") && arguments.contains("--time"), "{arguments}");
     window.await_picture_beside_panel(&desktop.rendered(&arguments));
     window.close().exits_clean();
