@@ -32,11 +32,11 @@ vec2 brushed_albedos(float cosine, float along, float roughness, float anisotrop
 }
 
 // What the boundary of a volume reflects and refracts together.
-float glass_albedo(float cosine, float roughness, float eta) {
+float glass_albedo(float cosine, float roughness, float eta, float specular) {
     float contrast = sign(eta - 1.0) * sqrt(abs(eta - 1.0) / (eta + 1.0));
     ivec4 sides = ivec4(GLASS_COSINES, GLASS_ROUGHNESSES, GLASS_ETAS, 1);
-    vec2 parts = interpolate_table(scene.glass_table, 3, sides, vec4(sqrt(cosine), roughness, 0.5 + contrast / 1.6, 0));
-    return parts.x + parts.y;
+    vec2 ends = interpolate_table(scene.glass_table, 3, sides, vec4(sqrt(cosine), roughness, 0.5 + contrast / 1.6, 0));
+    return mix(ends.y, ends.x, specular);
 }
 
 // The factor that gives back the light which bounces between facets more than once: Turquin's scaling

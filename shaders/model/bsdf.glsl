@@ -127,7 +127,7 @@ void add_glass(inout Bsdf bsdf, Surface surface, float share, vec4 film) {
     }
     bsdf.chances[LOBE_GLASS] = share;
     // Scaled up by what rough facets would lose to each other's shadows.
-    bsdf.glass = share / glass_albedo(bsdf.cos_out, surface.material.roughness, surface.eta);
+    bsdf.glass = share / glass_albedo(bsdf.cos_out, surface.material.roughness, surface.eta, surface.material.specular);
     bsdf.glass_f0 = min(f0_of(surface.eta) * surface.material.specular_colour, 1.0) * surface.material.specular;
     bsdf.glass_f90 = surface.material.specular;
     bsdf.glass_film = film;

@@ -14,7 +14,7 @@ const COARSE: [u32; 2] = [233, 144];
 pub static TABLE: LazyLock<Vec<[f32; 4]>> =
     LazyLock::new(|| (0..code::ALBEDO_SIDE).into_par_iter().flat_map_iter(row).collect());
 
-/// What the boundary of a volume reflects, and what it refracts.
+/// What the boundary of a volume reflects and refracts together: as it is, and with a specular factor of 0.
 pub static GLASS: LazyLock<Vec<Vec2>> = LazyLock::new(|| {
     let points = lattice(COARSE);
     tabulate([code::GLASS_COSINES, code::GLASS_ROUGHNESSES, code::GLASS_ETAS], |[root_of_cosine, roughness, place]| {
@@ -130,7 +130,8 @@ impl Lobe {
             let amplitudes =
                 Vec2::new(near - eta * far, eta * near - far) / Vec2::new(near + eta * far, eta * near + far);
             let fresnel = amplitudes.length_squared() / 2.0;
-            Vec2::new(fresnel * self.unshadowed(reflected), (1.0 - fresnel) * self.unshadowed(-refracted))
+            let (back, through) = (self.unshadowed(reflected), self.unshadowed(-refracted));
+            Vec2::new(fresnel * back + (1.0 - fresnel) * through, if refracted == Vec3::ZERO { back } else { through })
         })
     }
 

@@ -36,6 +36,7 @@ fn lobes(roughness: f32) -> Vec<(&'static str, f32, Material)> {
         ("thin glass", 0.98, thin.clone()),
         ("thin glass of a low index", 0.98, Material { ior: 1.2, ..thin.clone() }),
         ("glass", 0.98, glass.clone()),
+        ("dull glass", 0.98, Material { specular: 0.2, ..glass.clone() }),
         ("dispersive glass", 0.98, Material { dispersion: 2.0, ..glass.clone() }),
         ("glass under a film", 0.98, Material { iridescence: 1.0, ..glass }),
         ("metal under a film", 0.98, Material { iridescence: 1.0, ..metal.clone() }),
