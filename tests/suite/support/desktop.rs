@@ -184,8 +184,12 @@ impl Window<'_> {
     /// Waits for the button, tab or other control with this label.
     #[track_caller]
     pub fn widget(&self, label: &str) -> Widget {
+        eventually(label, || self.find(label))
+    }
+
+    fn find(&self, label: &str) -> Option<Widget> {
         let is_it = |widget: &Widget| widget.label == label && !widget.is_text() && widget.role != "ComboBox";
-        eventually(label, || self.widgets()?.into_iter().find(is_it))
+        self.widgets()?.into_iter().find(is_it)
     }
 
     /// Waits for the first control to the right of this text.
@@ -211,7 +215,14 @@ impl Window<'_> {
     /// Opens the list beside a text, and takes one of its entries.
     #[track_caller]
     pub fn choose(&self, text: &str, entry: &str) {
-        self.click(self.beside(text).centre());
+        // Clicks that pile up while the window compiles a shader reach egui in one frame, where one may be lost.
+        eventually(entry, || {
+            self.click(self.beside(text).centre());
+            (0..200).find_map(|_| {
+                std::thread::sleep(std::time::Duration::from_millis(50));
+                self.find(entry)
+            })
+        });
         self.press(entry);
     }
 
