@@ -1,10 +1,10 @@
 //! The command line: its commands and flags.
 
-use super::values::{edit, finite, lesson, point, positive, size, spp, strength};
+use super::values::{edit, finite, lesson, orbit, point, positive, size, spp, strength};
 use crate::gpu::{Gpu, Instance, ValidationLog};
 use crate::lab::{Edit, Experiment, Lesson, MYSTERIES};
 use crate::limits;
-use crate::scene::Choices;
+use crate::scene::{Choices, Orbit};
 use crate::settings::{Sampler, Spp, Tonemap, View};
 use anyhow::Result;
 use clap::{Args, Parser, Subcommand, ValueHint};
@@ -16,7 +16,7 @@ const EXAMPLES: &str = "\
 Examples:
   meanlight                                   watch noise melt into an image
   meanlight --validate                        the same, checked by the validation layer
-  meanlight model.glb --env studio.hdr        your own model, in your own light
+  meanlight model.glb --env garden.hdr        your own model, in your own light
   meanlight render cornell -o box.png         no window
   meanlight lab no-barrier-after-trace        break a rule, and see the layer catch it
   meanlight --barrier after-trace=none        drop a barrier; add --worst-case to see the race
@@ -279,6 +279,10 @@ pub struct PictureArgs {
     /// One of the file's cameras [default: the first]
     #[arg(long, value_name = "NAME|INDEX", help_heading = "Camera")]
     pub camera: Option<String>,
+    /// Frame the whole model from this side, in degrees: 0,0 is the front, 90,0 is +X and 0,90 the top
+    #[arg(long, value_name = "AZIMUTH,ELEVATION", value_parser = orbit, allow_hyphen_values = true)]
+    #[arg(conflicts_with_all = ["eye", "target"], help_heading = "Camera")]
+    pub orbit: Option<Orbit>,
     /// Where the camera is
     #[arg(long, value_name = "X,Y,Z", value_parser = point, allow_hyphen_values = true, help_heading = "Camera")]
     pub eye: Option<DVec3>,
@@ -301,8 +305,8 @@ pub struct PictureArgs {
     #[arg(long, value_name = "DISTANCE", value_parser = finite::<f64>, help_heading = "Camera")]
     pub focus: Option<f64>,
 
-    /// An equirectangular .hdr or .exr, a constant radiance, or sky [default: sky, or 0 if the model is lit]
-    #[arg(long, value_name = "FILE|NUMBER|sky", value_hint = ValueHint::FilePath, help_heading = "Scene")]
+    /// An equirectangular .hdr or .exr, a constant radiance, studio or sky [default: see docs/staging.md]
+    #[arg(long, value_name = "FILE|NUMBER|studio|sky", value_hint = ValueHint::FilePath, help_heading = "Scene")]
     pub env: Option<PathBuf>,
     /// Turn the environment about +Y [default: 0]
     #[arg(long, value_name = "DEGREES", value_parser = finite::<f32>, help_heading = "Scene")]

@@ -3,7 +3,7 @@
 use super::cli::{DEFAULT_SIZE, PictureArgs, Usage};
 use crate::limits;
 use crate::scene::{Environment, Scene};
-use crate::settings::{Settings, Spp};
+use crate::settings::{Integral, Settings, Spp};
 use crate::text::note;
 use anyhow::{Context, Result, ensure};
 use glam::DVec3;
@@ -76,14 +76,7 @@ impl PictureArgs {
         replace(&mut integral.sampler, self.sampler);
         replace(&mut integral.seed, self.seed);
 
-        let camera = &mut integral.camera;
-        replace(&mut camera.eye, self.eye);
-        replace(&mut camera.target, self.target);
-        replace(&mut camera.up, self.up.or(self.eye.or(self.target).map(|_| DVec3::Y)));
-        replace(&mut camera.fov, self.fov);
-        replace(&mut camera.aperture, self.aperture);
-        camera.orthographic = self.ortho.or(camera.orthographic.filter(|_| self.fov.is_none()));
-        camera.focus = self.focus.or(camera.focus);
+        self.place_camera(integral)?;
 
         replace(&mut look.exposure, self.exposure);
         replace(&mut look.tonemap, self.tonemap);
@@ -92,6 +85,22 @@ impl PictureArgs {
         replace(&mut schedule.spp, self.spp);
         schedule.until_noise = self.until_noise.or(schedule.until_noise);
         settings.check()
+    }
+
+    fn place_camera(&self, Integral { scene, camera, size, .. }: &mut Integral) -> Result<()> {
+        replace(&mut camera.fov, self.fov);
+        replace(&mut camera.aperture, self.aperture);
+        camera.orthographic = self.ortho.or(camera.orthographic.filter(|_| self.fov.is_none()));
+        replace(&mut camera.eye, self.eye);
+        replace(&mut camera.target, self.target);
+        if let Some(side) = self.orbit {
+            camera.check()?;
+            camera.frame_from(side, &scene.extremes(), *size);
+            camera.orthographic = self.ortho.or(camera.orthographic);
+        }
+        replace(&mut camera.up, self.up.or(self.eye.or(self.target).map(|_| DVec3::Y)));
+        camera.focus = self.focus.or(camera.focus);
+        camera.check()
     }
 }
 

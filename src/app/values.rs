@@ -2,6 +2,7 @@
 
 use crate::lab::{self, Edit, LESSONS, Lesson};
 use crate::limits;
+use crate::scene::Orbit;
 use crate::settings::Spp;
 use anyhow::{Context, Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -46,6 +47,13 @@ pub fn positive(text: &str) -> Result<f32> {
 
 pub fn strength(text: &str) -> Result<f32> {
     finite(text).ok().filter(|number| (0.0..=1e9).contains(number)).context("expected a number from 0 to 1e9")
+}
+
+pub fn orbit(text: &str) -> Result<Orbit> {
+    let numbers: Vec<_> = text.split(',').map(|number| finite::<f64>(number).ok()).collect();
+    let [Some(azimuth), Some(elevation)] = numbers[..] else { anyhow::bail!("expected two angles, such as -30,20") };
+    ensure!(elevation.abs() <= 90.0, "the elevation goes from -90 to 90 degrees");
+    Ok(Orbit { azimuth: azimuth % 360.0, elevation })
 }
 
 pub fn point(text: &str) -> Result<DVec3> {

@@ -33,6 +33,27 @@ impl Bounds {
     }
 }
 
+/// The side from which something is seen, in degrees.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Orbit {
+    /// From +Z, which is a glTF model's front, towards +X.
+    pub azimuth: f64,
+    /// Above the horizon.
+    pub elevation: f64,
+}
+
+/// For a model with no camera: from the direction (0.55, 0.38, 1).
+pub const THREE_QUARTER_VIEW: Orbit = Orbit { azimuth: 28.810793742973065, elevation: 18.415800777090148 };
+
+impl Orbit {
+    /// Towards the eye.
+    pub fn direction(self) -> DVec3 {
+        DQuat::from_rotation_y(self.azimuth.to_radians())
+            * DQuat::from_rotation_x(-self.elevation.to_radians())
+            * DVec3::Z
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Camera {
     pub eye: DVec3,
@@ -129,6 +150,21 @@ impl Camera {
         self.up = DVec3::Y;
     }
 
+    /// The side from which it sees its target. From straight above or below, its way up gives the azimuth.
+    pub fn side(&self) -> Orbit {
+        let [_, up, forward] = self.axes();
+        let back = if forward.y.abs() < 1.0 - 1e-9 { -forward } else { up * forward.y };
+        Orbit { azimuth: back.x.atan2(back.z).to_degrees(), elevation: -forward.y.clamp(-1.0, 1.0).asin().to_degrees() }
+    }
+
+    /// Keeps the lens, and looks at the points from this side so that they just fit in the picture.
+    pub fn frame_from(&mut self, side: Orbit, points: &[DVec3], size: [u32; 2]) {
+        let is_at_pole = side.elevation.abs() == 90.0;
+        self.up = if is_at_pole { Orbit { elevation: side.elevation + 90.0, ..side }.direction() } else { DVec3::Y };
+        (self.eye, self.target) = (side.direction(), DVec3::ZERO);
+        self.fit_to(points, size);
+    }
+
     /// Slides so that the target's plane moves right and down by this share of the picture's height.
     pub fn pan(&mut self, shares: DVec2) {
         self.fly(DVec3::new(-shares.x, shares.y, 0.0) * self.height_at(self.distance()));
@@ -199,6 +235,17 @@ mod tests {
         let mut camera = Camera::looking_at(DVec3::Z * 2.0, DVec3::ZERO, 40.0);
         (0..100).for_each(|_| camera.orbit(DVec2::new(0.0, -0.1)));
         assert!((camera.distance() - 2.0).abs() < 1e-9 && camera.eye.y > 1.99 && camera.eye.z > 0.0);
+    }
+
+    #[test]
+    fn a_camera_knows_the_side_from_which_it_was_framed() {
+        let mut camera = Camera::looking_at(DVec3::new(0.55, 0.38, 1.0), DVec3::ZERO, 40.0);
+        assert!(THREE_QUARTER_VIEW.direction().abs_diff_eq(camera.eye.normalize(), 1e-12));
+        for (azimuth, elevation) in [(0.0, 0.0), (-120.0, -35.0), (70.0, 90.0), (70.0, -90.0)] {
+            camera.frame_from(Orbit { azimuth, elevation }, &Bounds::around([]).corners(), [4, 3]);
+            let side = camera.side();
+            assert!((side.azimuth - azimuth).abs() + (side.elevation - elevation).abs() < 1e-5, "{side:?}");
+        }
     }
 
     #[test]

@@ -1,10 +1,11 @@
-//! Light from far away: a constant, the built-in sky, or an equirectangular picture.
+//! Light from far away: a constant, a built-in sky or studio, or an equirectangular picture.
 
 use super::distribution::running_shares;
 use super::files;
 use super::provenance::Provenance;
 use super::radiance_file;
 use super::radiance_picture::{RadiancePicture, checked_size};
+use super::skies;
 use crate::limits;
 use anyhow::{Context, Result, anyhow, ensure};
 use glam::{Vec3, Vec4};
@@ -14,6 +15,7 @@ use std::path::Path;
 
 /// Wider maps are averaged down to this, which is half a gigabyte on the device.
 const WIDEST: usize = 8192;
+const STUDIO: &str = "studio";
 
 pub struct Environment {
     provenance: Provenance,
@@ -32,17 +34,20 @@ pub struct EnvironmentMap {
 }
 
 impl Environment {
-    /// From a value of `--env`: `sky`, a number, or a file.
+    /// From a value of `--env`: `studio`, `sky`, a number, or a file.
     pub fn open(source: &Path) -> Result<Self> {
         source.to_str().and_then(Self::built_in).unwrap_or_else(|| {
             Self::read(source).with_context(|| format!("cannot read the environment {}", source.display()))
         })
     }
 
-    /// `None` unless the text is `sky` or a number.
+    /// `None` unless the text is `studio`, `sky` or a number.
     pub(crate) fn built_in(text: &str) -> Option<Result<Self>> {
         if text.eq_ignore_ascii_case("sky") {
             return Some(Ok(Self::sky()));
+        }
+        if text.eq_ignore_ascii_case(STUDIO) {
+            return Some(Ok(Self::studio()));
         }
         let radiance: f32 = text.trim().parse().ok()?;
         Some(match (0.0..=1e9).contains(&radiance) {
@@ -71,29 +76,30 @@ impl Environment {
         }
     }
 
-    /// A clear day: a blue gradient, a sun over the viewer's left shoulder, and plain ground.
+    /// A clear day with a large, soft sun.
     pub fn sky() -> Self {
+        Self::painted("sky", skies::clear_day)
+    }
+
+    /// Neutral soft boxes, in which a base colour comes out as itself.
+    pub fn studio() -> Self {
+        Self::painted(STUDIO, skies::studio)
+    }
+
+    pub fn is_studio(&self) -> bool {
+        matches!(&self.provenance, Provenance::BuiltIn(name) if name == STUDIO)
+    }
+
+    fn painted(name: &str, radiance: fn(Vec3) -> Vec3) -> Self {
         const WIDTH: usize = 512;
         const HEIGHT: usize = 256;
-        // Far larger than the real one: shadows are soft, and its mirror images are less noisy.
-        const SUN_RADIUS: f32 = 0.12;
-        let sun = Vec3::new(-0.25, 0.72, 0.65).normalize();
-        let radiance = |index: usize| {
-            let (around, down) = (
-                TAU * (((index % WIDTH) as f32 + 0.5) / WIDTH as f32 - 0.5),
-                PI * ((index / WIDTH) as f32 + 0.5) / HEIGHT as f32,
-            );
-            let direction = Vec3::new(down.sin() * around.cos(), down.cos(), down.sin() * around.sin());
-            let (haze, from_sun) = (Vec3::new(0.66, 0.70, 0.76), direction.distance(sun));
-            if direction.y < 0.0 {
-                return Vec3::new(0.21, 0.20, 0.19).lerp(haze, (9.0 * direction.y).exp());
-            }
-            let disc =
-                (8.0 * (1.0 - from_sun / SUN_RADIUS) + 0.5).clamp(0.0, 1.0) * 2.2 / (PI * SUN_RADIUS * SUN_RADIUS);
-            Vec3::new(0.22, 0.35, 0.62).lerp(haze, (-3.0 * direction.y).exp())
-                + Vec3::new(1.0, 0.93, 0.82) * (disc + 0.6 * (-6.0 * from_sun).exp())
+        let texel = |index: usize| {
+            let around = TAU * (((index % WIDTH) as f32 + 0.5) / WIDTH as f32 - 0.5);
+            let down = PI * ((index / WIDTH) as f32 + 0.5) / HEIGHT as f32;
+            radiance(Vec3::new(down.sin() * around.cos(), down.cos(), down.sin() * around.sin()))
         };
-        Self::with_map(Provenance::BuiltIn("sky".into()), [WIDTH, HEIGHT], (0..WIDTH * HEIGHT).map(radiance).collect())
+        let texels = (0..WIDTH * HEIGHT).into_par_iter().map(texel).collect();
+        Self::with_map(Provenance::BuiltIn(name.into()), [WIDTH, HEIGHT], texels)
     }
 
     /// From an equirectangular picture, row by row from the top.

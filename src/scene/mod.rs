@@ -29,11 +29,12 @@ mod provenance;
 mod radiance_file;
 mod radiance_picture;
 mod report;
+mod skies;
 mod spheres;
 mod trees;
 
 pub use asset::Asset;
-pub use camera::{Bounds, Camera};
+pub use camera::{Bounds, Camera, Orbit};
 pub use choice::{Choices, NoSuchChoice};
 pub use description::{Description, Light, NamedCamera, Primitive};
 pub use environment::Environment;

@@ -1,7 +1,7 @@
 //! An asset in one pose, ready to trace.
 
 use super::asset::Asset;
-use super::camera::Camera;
+use super::camera::{Camera, THREE_QUARTER_VIEW};
 use super::choice::choose;
 use super::description::{Arrangement, NamedCamera};
 use super::lamps::Lamps;
@@ -93,7 +93,7 @@ impl Model {
     /// The file's first camera or, with none, a three-quarter view of everything.
     pub fn first_camera(&self, size: [u32; 2]) -> Camera {
         self.camera("0").unwrap_or_else(|_| {
-            let mut camera = Camera::looking_at(DVec3::new(0.55, 0.38, 1.0), DVec3::ZERO, 32.0);
+            let mut camera = Camera::looking_at(THREE_QUARTER_VIEW.direction(), DVec3::ZERO, 32.0);
             camera.fit_to(&self.meshes.extremes, size);
             camera
         })
