@@ -2,6 +2,7 @@
 // From the linear mean to what the screen shows: exposure, tone map, sRGB.
 
 #include "bindings.glsl"
+#include "backdrop.glsl"
 #include "noise.glsl"
 #include "tonemap.glsl"
 
@@ -12,19 +13,27 @@ layout(push_constant) uniform ResolveConstants {
     uint samples;    // in the mean; with none, it is not read
     float exposure;  // a factor
     float dark;      // for the noise view
+    float backdrop_radiance;  // that too
+    vec3 backdrop;
 } resolve;
 
 const uint CONTENT_LIGHT = 0, CONTENT_COLOUR = 1, CONTENT_DATA = 2, CONTENT_NOISE = 3, CONTENT_NOISE_VALUES = 4;
 layout(constant_id = 0) const uint CONTENT = CONTENT_LIGHT;
 layout(constant_id = 1) const uint TONEMAP = TONEMAP_NONE;
 layout(constant_id = 2) const bool ENCODE_SRGB = true;  // false when the blit will encode
+layout(constant_id = 3) const uint BACKDROP = BACKDROP_NONE;
+
+Coverage coverage(ivec2 pixel) {
+    return BACKDROP == BACKDROP_NONE ? NO_BACKDROP : coverage_at(pixel, resolve.size);
+}
 
 // One pixel's estimate is a single random draw, so average it with its neighbours'.
 float noise_around(ivec2 pixel) {
     float sum = 0.0;
     for (int i = 0; i < 9; i++) {
         ivec2 neighbour = clamp(pixel + ivec2(i % 3, i / 3) - 1, ivec2(0), ivec2(resolve.size) - 1);
-        sum += relative_squared_error(imageLoad(newest_mean, neighbour), resolve.samples, resolve.dark);
+        vec4 mean = with_grey_backdrop(imageLoad(newest_mean, neighbour), coverage(neighbour), resolve.backdrop_radiance);
+        sum += relative_squared_error(mean, resolve.samples, resolve.dark);
     }
     return sqrt(sum / 9.0);
 }
@@ -47,13 +56,15 @@ vec3 linear_colour(ivec2 pixel) {
     if (CONTENT == CONTENT_COLOUR) return mean;
     // Data is shown as it is, 0.5 as level 128, so undo the encoding that is to come.
     if (CONTENT == CONTENT_DATA) return from_srgb(mean);
-    return tone_map(TONEMAP, resolve.exposure * mean);
+    // At a model's edge it is the model's own colour that is tone mapped, and not a darker share of it.
+    return tone_map(TONEMAP, resolve.exposure * mean / max(coverage(pixel).model, 1e-9));
 }
 
 void main() {
     ivec2 pixel = ivec2(gl_GlobalInvocationID.xy);
     if (any(greaterThanEqual(uvec2(pixel), resolve.size))) return;
     vec3 colour = linear_colour(pixel);
-    if (ENCODE_SRGB) colour = to_srgb(colour);
-    imageStore(display, pixel, vec4(colour, 1));
+    vec4 shown = composite(CONTENT == CONTENT_LIGHT ? BACKDROP : BACKDROP_NONE, colour, coverage(pixel), resolve.backdrop, pixel);
+    if (ENCODE_SRGB) shown.rgb = to_srgb(shown.rgb);
+    imageStore(display, pixel, shown);
 }

@@ -52,6 +52,7 @@ pub use settings::Settings;
 #[doc(hidden)]
 pub mod internals {
     pub use crate::colour::from_srgb;
+    pub use crate::files::channels::{Channels, PLAIN_MEAN};
     pub use crate::files::encode;
     pub use crate::files::picture::Picture;
     pub use crate::files::saved::Saved;

@@ -7,6 +7,8 @@ use anyhow::{Result, ensure};
 pub const SAMPLES: u32 = 1 << 24;
 /// Pixels along one side of a picture.
 pub const PICTURE_SIDE: u32 = 16_384;
+/// Pictures in a sequence.
+pub const PICTURES: u32 = 100_000;
 /// Segments in a path.
 pub const DEPTH: u32 = 256;
 /// The size of any coordinate. Squared areas stay within a 32-bit float's range.

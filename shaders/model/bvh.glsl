@@ -105,6 +105,9 @@ bool hit_triangle(PreparedRay prepared, Triangle triangle, float t_max, out floa
     return t > 0.0 && t < t_max;
 }
 
+// For a sample that has to stand alone, a blended triangle is there if it is more than half opaque.
+bool blends_by_half = false;
+
 bool is_there_for(Query query, Triangle triangle, uint instance, vec2 weights, bool front) {
     if (query.purpose == FOR_CAMERA && !front) {
         if ((scene.materials.at[triangle.material].flags & (MATERIAL_DOUBLE_SIDED | MATERIAL_VOLUME)) == 0) return false;
@@ -112,7 +115,7 @@ bool is_there_for(Query query, Triangle triangle, uint instance, vec2 weights, b
         if ((scene.materials.at[triangle.material].flags & MATERIAL_OUTLINE) != 0) return false;
     }
     if (!CUTOUTS) return true;
-    float chance = unit_floats(uvec2(xxhash32(uvec3(triangle.id, instance, 0), query.blend_seed))).x;
+    float chance = blends_by_half ? 0.5 : unit_floats(uvec2(xxhash32(uvec3(triangle.id, instance, 0), query.blend_seed))).x;
     return chance < coverage(triangle, vec3(1.0 - weights.x - weights.y, weights));
 }
 

@@ -17,10 +17,13 @@ const uint FEATURE_ANISOTROPY = 2048;
 const uint FEATURE_DISPERSION = 4096;
 const uint FEATURE_TRANSLUCENCY = 8192;  // diffuse transmission
 const uint FEATURE_VAST = 16384;  // the scene dwarfs the smallest thing in it
+const uint FEATURE_FLOOR = 32768;
+const uint FEATURE_BACKDROP = 65536;
+const uint FEATURE_CLAMP = 131072;
 // The kinds of light that shadow rays aim at. They are feature bits too.
-const uint LIGHT_ENVIRONMENT = 32768;
-const uint LIGHT_LAMPS = 65536;
-const uint LIGHT_PUNCTUAL = 131072;
+const uint LIGHT_ENVIRONMENT = 262144;
+const uint LIGHT_LAMPS = 524288;
+const uint LIGHT_PUNCTUAL = 1048576;
 
 // A material's flags.
 const uint MATERIAL_DOUBLE_SIDED = 1;

@@ -102,7 +102,7 @@ LightSample sample_lamp(vec3 from, vec2 u) {
 
 LightSample sample_punctual(vec3 from, float u) {
     PackedLight light = scene.lights.at[min(uint(u * float(scene.light_count)), scene.light_count - 1)];
-    vec3 intensity = light.intensity * float(scene.light_count);
+    vec3 intensity = light.intensity * (scene.light_strength * float(scene.light_count));
     if (light.directional != 0) return LightSample(-light.direction, FAR, intensity, FAR);
     float distance = max(length(light.position - from), 1e-15), share_of_range = distance * light.inverse_range;
     vec3 direction = (light.position - from) / distance;

@@ -9,6 +9,7 @@
 #include "model/fresnel.glsl"
 #include "model/bsdf.glsl"
 #include "model/lights.glsl"
+#include "model/floor.glsl"
 #include "model/shadows.glsl"
 
 // A path that carries less than this share of its light may be ended by Russian roulette.
@@ -18,6 +19,7 @@ const float SMOOTH_DENSITY = 1000.0;
 
 struct Path {
     vec3 light;            // found so far
+    vec3 settled_light;    // found so far, and out of the clamp's and the floor's reach
     vec3 throughput;       // the share of any further light that reaches the camera
     uvec4 media;           // which the ray is in
     PlacedTriangle start;  // which the ray leaves
@@ -28,10 +30,19 @@ struct Path {
     bool is_in_view;       // it has passed nothing but smooth glass, so it still sees as the camera does
     bool has_scattered;    // at something that is not smooth
     float place_in_spectrum;  // drawn at the start, and negative once it has been used
+    bool has_met_model;    // as the camera's ray
+    float backdrop;        // the share of it that the camera sees this way
+
+    // Where the camera sees the floor, the path goes on as if that were white, to measure its shadow.
+    vec3 behind_floor;     // the light that the shadow dims
+    float open_floor;      // the floor's radiance with no model on it; 0 until the floor is seen
+    float without_model;   // what this very path would have found there with no model
 } path;
 
 void start_path() {
-    path.light = vec3(0);
+    path.light = path.settled_light = path.behind_floor = vec3(0);
+    path.backdrop = path.open_floor = path.without_model = 0.0;
+    path.has_met_model = false;
     path.throughput = vec3(1);
     path.media = AIR;
     path.start = NO_TRIANGLE;
@@ -53,11 +64,58 @@ void choose_wavelength(Surface surface) {
     path.place_in_spectrum = -1.0;
 }
 
+// What the camera sees before any bounce is no firefly, so it is never clamped.
+void gather(vec3 light) {
+    if (CLAMP && path.segment == 1) path.settled_light += light;
+    else path.light += light;
+}
+
+vec3 clamped(vec3 light) {
+    return CLAMP && max3(light) > scene.clamp ? light * (scene.clamp / max3(light)) : light;
+}
+
+// The share of the floor's light that the model takes away. It is exactly 0 for a path that met nothing.
+float shadow_on_floor(Path finished) {
+    if (!FLOOR || finished.open_floor == 0.0) return 0.0;
+    float gain = average(finished.light) - finished.without_model;
+    return -(CLAMP ? min(gain, scene.clamp) : gain) / finished.open_floor;
+}
+
+vec3 light_of(Path finished, float shadow) {
+    if (FLOOR && finished.open_floor > 0.0) return finished.settled_light + finished.behind_floor * (1.0 - shadow);
+    return FLOOR || CLAMP ? finished.settled_light + clamped(finished.light) : finished.light;
+}
+
+// A backdrop shows wherever the camera would see the environment. One alpha cannot hold the colour of tinted
+// glass, so that part of the throughput is left to the environment.
+void split_off_backdrop() {
+    if (!BACKDROP || !path.is_in_view) return;
+    path.backdrop = -max3(-path.throughput);
+    path.throughput -= path.backdrop;
+}
+
+// Sets the path on the floor, which hides this light. Returns the floor's albedo.
+vec3 land_on_floor(vec3 position, vec3 behind) {
+    vec3 open = open_floor_radiance(position);
+    if (path.is_in_view && average(open) > 0.0) {
+        path.settled_light += clamped(path.light);
+        path.behind_floor = path.throughput * behind;
+        path.open_floor = average(open);
+        path.light = vec3(0);
+        path.throughput = vec3(1);
+        return vec3(1);
+    }
+    // For other rays it has the albedo with which it would look like what it hides, but never more than white.
+    vec3 reflected = min(behind, open);
+    gather(path.throughput * (behind - reflected));
+    return reflected / max(open, 1e-30);
+}
+
 void gather_emission(Surface surface, vec3 direction) {
     if (!surface.front && (surface.material.flags & MATERIAL_DOUBLE_SIDED) == 0) return;
     float density = lamp_density(surface.material, path.travelled, dot(direction, surface.normal));
     vec3 emission = surface.material.emission * through_coat(surface.material.clearcoat, dot(direction, surface.coat_normal));
-    path.light += path.throughput * emission * mis_weight(path.bsdf_density, density);
+    gather(path.throughput * emission * mis_weight(path.bsdf_density, density));
 }
 
 // Decides whether the ray goes straight on. If so, that spends no segment.
@@ -76,31 +134,52 @@ bool passes_straight(Surface surface, Bsdf bsdf) {
     return true;
 }
 
-// Follows the ray to the next surface, gathers the light there, and turns the ray into the next one.
-// Returns whether there is a next one.
-bool bounce(inout Ray ray) {
-    Hit hit = intersect(ray, FAR, path.start, Query(path.is_in_view ? FOR_CAMERA : FOR_BOUNCE, 0, CUTOUTS ? random_bits() : 0));
+// Follows the ray to the next surface, and gathers the light on the way. Returns whether the path can go on there.
+bool reach_surface(Ray ray, out Surface surface) {
+    float to_floor = distance_to_floor(ray);
+    Hit hit = intersect(ray, to_floor, path.start, Query(path.is_in_view ? FOR_CAMERA : FOR_BOUNCE, 0, CUTOUTS ? random_bits() : 0));
     if (hit.triangle == NONE) {
         vec4 sky = environment(ray.direction);
-        path.light += path.throughput * travel(path.media, ray, FAR) * sky.rgb * mis_weight(path.bsdf_density, sky.w);
-        return false;
+        path.throughput *= travel(path.media, ray, to_floor);
+        split_off_backdrop();
+        if (!FLOOR || to_floor == FAR) {
+            gather(path.throughput * sky.rgb * mis_weight(path.bsdf_density, sky.w));
+            return false;
+        }
+        vec3 position = ray.origin + to_floor * ray.direction;
+        surface = floor_at(position, land_on_floor(position, sky.rgb));
+        return true;
     }
-    Surface surface = surface_at(hit, ray);
+    path.has_met_model = path.has_met_model || path.is_in_view;
+    surface = surface_at(hit, ray);
     choose_wavelength(surface);
     path.throughput *= arrive(surface, path.media, ray, hit.t);
-    path.start = surface.triangle;
     path.travelled += hit.t;
     if ((surface.material.flags & MATERIAL_UNLIT) != 0) {
-        path.light += path.throughput * surface.material.base_colour.rgb;
+        gather(path.throughput * surface.material.base_colour.rgb);
         return false;
     }
     gather_emission(surface, ray.direction);
+    return true;
+}
+
+// Takes the path over one more surface, and turns the ray into the next one. Returns whether there is a next one.
+bool bounce(inout Ray ray) {
+    Surface surface;
+    if (!reach_surface(ray, surface)) return false;
+    path.start = surface.triangle;
+    bool measures_shadow = FLOOR && path.is_in_view && path.open_floor > 0.0;
 
     Bsdf bsdf = bsdf_at(surface, -ray.direction);
     vec3 direction = ray.direction;
     if (!TRANSMISSION || !passes_straight(surface, bsdf)) {
         if (path.segment++ >= trace.depth) return false;
-        path.light += path.throughput * direct_light(surface, bsdf, path.has_scattered);
+        vec3 without_model;
+        path.light += path.throughput * direct_light(surface, bsdf, path.has_scattered, without_model);
+        if (measures_shadow) {
+            path.without_model = average(without_model);
+            path.throughput *= soft_shadow_kept(surface.position);
+        }
 
         vec2 u = random2(), choices = random2();
         if (!sample_bsdf(bsdf, u, choices.x, direction)) return false;
@@ -113,6 +192,10 @@ bool bounce(inout Ray ray) {
         if (choices.y >= survival) return false;
         path.throughput /= survival;
 
+        if (measures_shadow) {
+            vec4 sky = environment(direction);
+            path.without_model = average(without_model + path.throughput * sky.rgb * mis_weight(scattered.w, sky.w));
+        }
         path.bsdf_density = scattered.w;
         path.travelled = 0.0;
         path.has_scattered = path.has_scattered || scattered.w < SMOOTH_DENSITY;

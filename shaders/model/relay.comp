@@ -15,6 +15,7 @@
 #include "mean.glsl"
 #include "rejected.glsl"
 #include "model/path.glsl"
+#include "model/film.glsl"
 
 layout(local_size_z_id = 5) in;
 
@@ -80,8 +81,7 @@ void main() {
 
     if (!is_first || !is_in_picture) return;
     vec4 mean = trace.samples_held == 0 ? vec4(0) : imageLoad(newest_mean, ivec2(pixel));
-    Samples samples = NO_SAMPLES;
-    if (states[slot] == FINISHED) add_sample(samples, batons[slot].path.light, trace.first_sample);
-    count_rejected(1 - samples.usable);
-    imageStore(next_mean, ivec2(pixel), add_to_mean(mean, trace.samples_held, samples.sum, 1));
+    PixelSamples samples = NO_PIXEL_SAMPLES;
+    if (states[slot] == FINISHED) add_path(samples, batons[slot].path, trace.first_sample);
+    store(pixel, mean, samples, 1);
 }

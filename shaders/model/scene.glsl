@@ -22,6 +22,9 @@ const bool ANISOTROPY = (FEATURES & FEATURE_ANISOTROPY) != 0;
 const bool DISPERSION = (FEATURES & FEATURE_DISPERSION) != 0;
 const bool TRANSLUCENCY = (FEATURES & FEATURE_TRANSLUCENCY) != 0;
 const bool VAST = (FEATURES & FEATURE_VAST) != 0;
+const bool FLOOR = (FEATURES & FEATURE_FLOOR) != 0;
+const bool BACKDROP = (FEATURES & FEATURE_BACKDROP) != 0;
+const bool CLAMP = (FEATURES & FEATURE_CLAMP) != 0;
 const uint LIGHT_KINDS = FEATURES & (LIGHT_ENVIRONMENT | LIGHT_LAMPS | LIGHT_PUNCTUAL);
 
 // A function, because Debian 12's glslang makes invalid SPIR-V of it as a constant.
@@ -157,6 +160,14 @@ layout(set = 1, binding = 0) uniform ModelUniforms {
     uint light_count;
     float environment_strength;
     float environment_turns;
+    float light_strength;  // a factor on the punctual lights
+    float clamp;
+    vec4 footprint;  // the model's least x and z, then its most
+    vec3 open_floor_radiance;  // of a white floor in the environment alone
+    uint floor_material;
+    float floor_height;
+    float floor_reach;  // along a ray
+    float model_height;  // above the floor
 } scene;
 
 // The two arrays that a ray spends its time in are texel buffers, which software drivers read far faster.

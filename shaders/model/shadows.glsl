@@ -26,6 +26,8 @@ vec3 transmittance(Surface surface, LightSample light, bool is_punctual) {
         if (VOLUMES) media = surface.near_media;
     }
 
+    if (distance_to_floor(ray) < light.distance) return vec3(0);
+
     uint passable = !TRANSMISSION ? 0 : is_punctual ? MATERIAL_GLASS : MATERIAL_MAY_BE_PANE;
     Query query = Query(FOR_SHADOW, passable, CUTOUTS ? random_bits() : 0);
     vec3 share = vec3(1), end = surface.position + min(light.distance, 1e18) * light.direction;
@@ -54,8 +56,9 @@ vec3 transmittance(Surface surface, LightSample light, bool is_punctual) {
 
 // One shadow ray for each kind of light that the scene has. With `glass_was_crossed`, an earlier shadow ray
 // of this path has already brought the punctual light that comes through this surface's glass.
-vec3 direct_light(Surface surface, Bsdf bsdf, bool glass_was_crossed) {
-    vec3 sum = vec3(0);
+// `without_model` gets what the same rays would bring if there were no model, and so none of its lamps.
+vec3 direct_light(Surface surface, Bsdf bsdf, bool glass_was_crossed, out vec3 without_model) {
+    vec3 sum = without_model = vec3(0);
     for (uint kinds = LIGHT_KINDS; kinds != 0; kinds &= kinds - 1) {
         uint kind = kinds & -kinds;
         bool is_punctual = (LIGHT_KINDS & LIGHT_PUNCTUAL) != 0 && kind == LIGHT_PUNCTUAL;
@@ -69,6 +72,7 @@ vec3 direct_light(Surface surface, Bsdf bsdf, bool glass_was_crossed) {
         // No bounce goes past the terminator, so none competes there.
         vec3 value = scattered.rgb * light.value * mis_weight(light.density, is_past ? 0.0 : scattered.w);
         if (max3(value) > 0.0) sum += value * transmittance(surface, light, is_punctual);
+        if (kind != LIGHT_LAMPS) without_model += value;
     }
     return sum;
 }

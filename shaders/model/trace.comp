@@ -12,6 +12,7 @@
 #include "mean.glsl"
 #include "rejected.glsl"
 #include "model/path.glsl"
+#include "model/film.glsl"
 
 void main() {
     uvec2 pixel = trace.tile_origin + gl_GlobalInvocationID.xy;
@@ -19,7 +20,7 @@ void main() {
 
     vec4 mean = trace.samples_held == 0 ? vec4(0) : imageLoad(newest_mean, ivec2(pixel));
 
-    Samples samples = NO_SAMPLES;
+    PixelSamples samples = NO_PIXEL_SAMPLES;
     uint index = trace.first_sample, end = index + trace.sample_count;
     bool path_goes_on = false;
     Ray ray;
@@ -31,11 +32,9 @@ void main() {
         }
         path_goes_on = bounce(ray);
         if (!path_goes_on && !traversal_cut_short) {
-            add_sample(samples, path.light, index);
+            add_path(samples, path, index);
             index++;
         }
     }
-    // This includes any that were left undone because the driver cut a loop short.
-    count_rejected(trace.sample_count - samples.usable);
-    imageStore(next_mean, ivec2(pixel), add_to_mean(mean, trace.samples_held, samples.sum, trace.sample_count));
+    store(pixel, mean, samples, trace.sample_count);
 }

@@ -13,13 +13,50 @@
 #include "model/texture.glsl"
 #include "model/bvh.glsl"
 #include "model/surface.glsl"
+#include "model/media.glsl"
+#include "model/fresnel.glsl"
+#include "model/lights.glsl"
+#include "model/floor.glsl"
 #include "passes/pass.glsl"
 
+// What is smoother than this shows other things clearly.
+const float CLEAR_ROUGHNESS = 0.1;
+const uint MOST_CLEAR_SURFACES = 8;
+
+// The way on from smooth glass or a mirror. Any other surface gives zero.
+vec3 direction_past(Surface surface, vec3 direction) {
+    PackedMaterial material = surface.material;
+    if (!GLOSS || material.roughness > CLEAR_ROUGHNESS || (material.flags & MATERIAL_UNLIT) != 0) return vec3(0);
+    vec3 mirrored = reflect(direction, surface.shading_normal);
+    if (dot(mirrored, surface.normal) <= 0.0) mirrored = reflect(direction, surface.normal);
+    if (material.metallic > 0.5) return mirrored;
+    if (!TRANSMISSION || material.transmission <= 0.5) return vec3(0);
+    if (!is_volume(surface)) return direction;
+    vec3 refracted = refract(direction, surface.shading_normal, surface.front ? 1.0 / material.ior : material.ior);
+    return refracted == vec3(0) ? mirrored : refracted;
+}
+
+// Where a mirror or glass shows only the background, it keeps its own normal and colour.
 bool first_hit(Ray ray, out FirstHit first) {
-    Hit hit = intersect(ray, FAR, NO_TRIANGLE, Query(FOR_CAMERA, 0, CUTOUTS ? random_bits() : 0));
+    blends_by_half = trace.first_sample == 0;
+    first = FirstHit(FAR, 0, vec3(0), vec3(1));
+    PlacedTriangle start = NO_TRIANGLE;
+    uint purpose = FOR_CAMERA;
+    for (uint met = 0; met <= MOST_CLEAR_SURFACES; met++) {
+        Hit hit = intersect(ray, distance_to_floor(ray), start, Query(purpose, 0, CUTOUTS ? random_bits() : 0));
+        if (hit.triangle == NONE || traversal_cut_short) break;
+        Surface surface = surface_at(hit, ray);
+        if (met == 0) first = FirstHit(hit.t, surface.material_index, vec3(0), vec3(1));
+        vec3 onward = QUANTITY == PICK ? vec3(0) : direction_past(surface, ray.direction);
+        bool crosses = dot(onward, surface.normal) < 0.0;
+        first.normal = surface.shading_normal;
+        // A volume is crossed twice, and gives its colour once.
+        first.albedo *= crosses && is_volume(surface) ? sqrt(surface.material.base_colour.rgb) : surface.material.base_colour.rgb;
+        if (onward == vec3(0)) break;
+        if (!crosses) purpose = FOR_BOUNCE;
+        ray = leave(surface, onward);
+        start = surface.triangle;
+    }
     if (traversal_cut_short) count_rejected(1);
-    if (hit.triangle == NONE || traversal_cut_short) return false;
-    Surface surface = surface_at(hit, ray);
-    first = FirstHit(hit.t, surface.shading_normal, surface.material.base_colour.rgb, surface.material_index);
-    return true;
+    return first.distance < FAR;
 }

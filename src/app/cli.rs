@@ -1,15 +1,16 @@
 //! The command line: its commands and flags.
 
-use super::values::{edit, finite, lesson, orbit, point, positive, size, spp, strength};
+use super::values::{Background, background, edit, finite, lesson, orbit, point, positive, rate, size, spp, strength};
+use crate::files::output::Format;
 use crate::gpu::{Gpu, Instance, ValidationLog};
 use crate::lab::{Edit, Experiment, Lesson, MYSTERIES};
 use crate::limits;
 use crate::scene::{Choices, Orbit};
-use crate::settings::{Sampler, Spp, Tonemap, View};
+use crate::settings::{Pass, Sampler, Spp, Tonemap, View};
 use anyhow::Result;
 use clap::{Args, Parser, Subcommand, ValueHint};
 use glam::DVec3;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 const EXAMPLES: &str = "\
@@ -17,7 +18,7 @@ Examples:
   meanlight                                   watch noise melt into an image
   meanlight --validate                        the same, checked by the validation layer
   meanlight model.glb --env garden.hdr        your own model, in your own light
-  meanlight render cornell -o box.png         no window
+  meanlight render chair.glb -o chair.png     no window: a product shot
   meanlight lab no-barrier-after-trace        break a rule, and see the layer catch it
   meanlight --barrier after-trace=none        drop a barrier; add --worst-case to see the race
   meanlight --shaders shaders                 edit a shader while it runs
@@ -26,6 +27,7 @@ Examples:
 Exit codes: 0 done, 1 failure, 2 usage, 3 validation messages, 4 a lesson that cannot be shown here";
 
 pub const DEFAULT_SIZE: [u32; 2] = [1280, 720];
+pub const CHECKPOINT_SECONDS: u64 = 60;
 
 /// Marks an error as a mistake in the command line, which exits with 2.
 #[derive(Debug)]
@@ -139,24 +141,62 @@ impl WorkbenchArgs {
 
 #[derive(Args)]
 pub struct RenderArgs {
-    /// Where to write: .png (sRGB) or .exr (linear floats)
-    #[arg(short, long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    /// Where to write: .png or .jpg (sRGB), or .exr (linear floats). For a sequence, NAME-###.png or an .apng. For
+    /// several models, FOLDER/
+    #[arg(short, long, value_name = "FILE|FOLDER/", value_hint = ValueHint::AnyPath)]
     pub output: PathBuf,
-    /// Print the run's figures as one line of JSON
+    /// The format of the files in a folder [default: png, or with --passes exr]
+    #[arg(long, ignore_case = true)]
+    pub format: Option<Format>,
+    /// Print each picture's figures as one line of JSON
     #[arg(long)]
     pub json: bool,
     /// Go on from this EXR, to --frames in all; what no flag gives is taken from the file
-    #[arg(long, value_name = "FILE.exr", value_hint = ValueHint::FilePath, conflicts_with_all = ["shaders", "barrier"])]
+    #[arg(long, value_name = "FILE.exr", value_hint = ValueHint::FilePath, conflicts_with_all = ["shaders", "barrier", "turntable", "fps"])]
     pub resume: Option<PathBuf>,
     /// The time between checkpoints, for tests
-    #[arg(long, hide = true, default_value_t = 60)]
+    #[arg(long, hide = true, default_value_t = CHECKPOINT_SECONDS)]
     pub checkpoint_seconds: u64,
     #[command(flatten)]
     pub picture: PictureArgs,
+    /// More models, for -o FOLDER/
+    #[arg(value_name = "MORE", value_hint = ValueHint::FilePath, help_heading = "Arguments")]
+    pub more_scenes: Vec<PathBuf>,
+    #[command(flatten)]
+    pub sequence: SequenceArgs,
     #[command(flatten)]
     pub workbench: WorkbenchArgs,
     #[command(flatten)]
     pub device: DeviceArgs,
+}
+
+impl RenderArgs {
+    /// The output, if it is a folder. One whose name has a picture's ending must be spelt with a slash.
+    pub fn folder(&self) -> Option<&Path> {
+        let ends_in_slash = self.output.to_string_lossy().ends_with(std::path::is_separator);
+        (ends_in_slash || (self.output.is_dir() && Format::of(&self.output).is_err())).then_some(&self.output)
+    }
+
+    pub fn models(&self) -> Vec<PathBuf> {
+        [self.picture.scene.clone().unwrap_or("spheres".into())].into_iter().chain(self.more_scenes.clone()).collect()
+    }
+}
+
+#[derive(Args, Clone, Copy, Default, PartialEq)]
+#[command(next_help_heading = "Sequences")]
+pub struct SequenceArgs {
+    /// Render this many pictures, once round the model
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(limits::PICTURES)))]
+    pub turntable: Option<u32>,
+    /// Render this many pictures a second, from --time to the end of --animation
+    #[arg(long, value_name = "N", value_parser = rate)]
+    pub fps: Option<f32>,
+}
+
+impl SequenceArgs {
+    pub fn is_given(&self) -> bool {
+        *self != Self::default()
+    }
 }
 
 #[derive(Args)]
@@ -248,15 +288,18 @@ pub struct PictureArgs {
     /// Width and height in pixels [default: 1280x720]
     #[arg(long, value_name = "WxH", value_parser = size)]
     pub size: Option<[u32; 2]>,
-    /// Frames to trace [default: 256 for render, the sample limit in the window]
+    /// Frames to trace [default: 256; no limit in the window, or with --until-noise or --time-limit]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(limits::SAMPLES)))]
     pub frames: Option<u32>,
     /// Samples a pixel in each frame [default: 1 for render, auto in the window]
     #[arg(long, value_name = "N|auto", value_parser = spp)]
     pub spp: Option<Spp>,
-    /// Stop early once the relative RMS error is this low, such as 0.01
+    /// Stop once the model's relative RMS error is this low, such as 0.01
     #[arg(long, value_name = "X", value_parser = positive)]
     pub until_noise: Option<f32>,
+    /// Stop after tracing a picture for this long
+    #[arg(long, value_name = "SECONDS", value_parser = positive)]
+    pub time_limit: Option<f32>,
     /// Segments in a path, the camera's included [default: 3 for spheres, else 128]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(limits::DEPTH)))]
     pub depth: Option<u32>,
@@ -266,6 +309,9 @@ pub struct PictureArgs {
     /// Where the random numbers come from [default: sobol]
     #[arg(long, ignore_case = true)]
     pub sampler: Option<Sampler>,
+    /// Tame fireflies: no sample brings more light than this by bouncing. It darkens [default: off]
+    #[arg(long, value_name = "X", value_parser = positive)]
+    pub clamp: Option<f32>,
     /// Brighten by this many stops; not in EXR files [default: 0, or what makes a model's lights readable]
     #[arg(long, value_name = "EV", value_parser = finite::<f32>)]
     pub exposure: Option<f32>,
@@ -275,6 +321,9 @@ pub struct PictureArgs {
     /// What to show [default: mean]
     #[arg(long, ignore_case = true)]
     pub view: Option<View>,
+    /// Add these to an EXR, for compositing or denoising
+    #[arg(long, value_name = "PASS,...", value_delimiter = ',', ignore_case = true)]
+    pub passes: Vec<Pass>,
 
     /// One of the file's cameras [default: the first]
     #[arg(long, value_name = "NAME|INDEX", help_heading = "Camera")]
@@ -305,7 +354,7 @@ pub struct PictureArgs {
     #[arg(long, value_name = "DISTANCE", value_parser = finite::<f64>, help_heading = "Camera")]
     pub focus: Option<f64>,
 
-    /// An equirectangular .hdr or .exr, a constant radiance, studio or sky [default: see docs/staging.md]
+    /// An equirectangular .hdr or .exr, a constant radiance, studio or sky [default: the model is staged in the studio, unless it has a camera and light]
     #[arg(long, value_name = "FILE|NUMBER|studio|sky", value_hint = ValueHint::FilePath, help_heading = "Scene")]
     pub env: Option<PathBuf>,
     /// Turn the environment about +Y [default: 0]
@@ -314,6 +363,24 @@ pub struct PictureArgs {
     /// A factor on the sky or environment [default: 1]
     #[arg(long, value_name = "X", value_parser = strength, help_heading = "Scene")]
     pub env_strength: Option<f32>,
+    /// What is seen behind a model, whatever lights it [default: a light grey if it is staged, else env]
+    #[arg(long, value_name = "env|transparent|RRGGBB", value_parser = background, help_heading = "Scene")]
+    pub background: Option<Background>,
+    /// Catch the model's shadow on an unseen floor [default: if it is staged]
+    #[arg(long, overrides_with = "no_floor", help_heading = "Scene")]
+    pub floor: bool,
+    /// No floor
+    #[arg(long, help_heading = "Scene")]
+    pub no_floor: bool,
+    /// Put the floor at this height; implies --floor [default: the model's lowest point]
+    #[arg(long, value_name = "Y", value_parser = finite::<f64>, conflicts_with = "no_floor", help_heading = "Scene")]
+    pub floor_height: Option<f64>,
+    /// A factor on the model's punctual lights [default: 1, or if it is staged a balance with the studio]
+    #[arg(long, value_name = "X", value_parser = strength, help_heading = "Scene")]
+    pub light_strength: Option<f32>,
+    /// The same for its emitters
+    #[arg(long, value_name = "X", value_parser = strength, help_heading = "Scene")]
+    pub emission_strength: Option<f32>,
     /// Edit the scene, such as large.radius=0.4, material2.roughness=0.1 or, by its name, Brass.metallic=1
     #[arg(long, value_name = "PART.NAME=VALUE", help_heading = "Scene")]
     pub set: Vec<String>,

@@ -4,6 +4,7 @@ mod bench;
 mod cli;
 pub mod command;
 mod entry;
+mod job;
 mod picture;
 mod render;
 mod resume;

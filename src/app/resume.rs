@@ -10,7 +10,7 @@ use crate::files::saved::Saved;
 use crate::limits;
 use crate::render::{REVISION, Renderer, exposure_for};
 use crate::scene::{BUILT_IN, Description, Environment, NoSuchChoice, Scene};
-use crate::settings::{DEFAULT_FRAMES, Schedule, Settings, Spp, View};
+use crate::settings::{Schedule, Settings, Spp, View};
 use crate::text::{note, printable};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use std::path::{Path, PathBuf};
@@ -59,7 +59,7 @@ impl Resumption {
             }
             note!("warning: its last frame stays incomplete: {error:#}");
             let mut settings = renderer.settings().clone();
-            settings.schedule = Schedule { spp: Spp::Fixed(1), frames: *samples, until_noise: None };
+            settings.schedule = Schedule { spp: Spp::Fixed(1), frames: *samples, until_noise: None, time_limit: None };
             renderer.apply(&settings)?;
             adds_samples = false;
         }
@@ -70,7 +70,8 @@ impl Resumption {
             (recipe.picture, recipe.allowed_folders) = (saved.picture.clone(), saved.allowed_folders.clone());
         }
         recipe.picture.spp = spp;
-        renderer.resume(&self.saved.mean, *samples, *rejected_samples)
+        renderer.resume(&self.saved.mean, self.saved.coverage.as_ref(), *samples, *rejected_samples)?;
+        renderer.resume_passes(&self.saved.passes)
     }
 
     fn failure(&self) -> String {
@@ -112,6 +113,8 @@ impl Resumption {
         settings.look.exposure = recipe.exposure.unwrap_or_default();
         settings.look.tonemap = recipe.tonemap.unwrap_or(settings.look.tonemap);
         settings.look.view = recipe.view.unwrap_or(View::Mean);
+        settings.look.backdrop = recipe.backdrop.unwrap_or_default();
+        settings.passes = recipe.passes.clone();
         settings.schedule = self.schedule(flags);
         settings.check().context("its header is damaged")?;
 
@@ -129,8 +132,9 @@ impl Resumption {
         check_samples(frames, spp)?;
         let held = self.saved.header.samples / spp;
         ensure!(frames >= held, "it already holds {held} frames. --frames is the number wanted in all");
+        let needs_scene = !matches!(settings.look.view, View::Mean | View::Noise) || settings.passes != recipe.passes;
         match &self.missing {
-            Some(reason) if !matches!(settings.look.view, View::Mean | View::Noise) => bail!("{reason}"),
+            Some(reason) if needs_scene => bail!("{reason}"),
             _ => Ok(settings),
         }
     }
@@ -139,10 +143,14 @@ impl Resumption {
     fn schedule(&self, flags: &PictureArgs) -> Schedule {
         let Header { samples, recipe, .. } = &self.saved.header;
         let spp = recipe.picture.spp;
-        let for_noise = flags.until_noise.map(|_| DEFAULT_FRAMES);
-        let wanted = recipe.goal.map(|goal| goal.frames).max(for_noise).unwrap_or(0).min(limits::SAMPLES / spp);
-        let until_noise = recipe.goal.and_then(|goal| goal.until_noise).filter(|_| flags.frames.is_none());
-        Schedule { spp: Spp::Fixed(spp), frames: wanted.max(samples.div_ceil(spp)), until_noise }
+        let wanted = recipe.goal.map_or(0, |goal| goal.frames).min(limits::SAMPLES / spp);
+        let goal = recipe.goal.filter(|_| flags.frames.is_none());
+        flags.with_open_end(Schedule {
+            spp: Spp::Fixed(spp),
+            frames: wanted.max(samples.div_ceil(spp)),
+            until_noise: goal.and_then(|goal| goal.until_noise),
+            time_limit: goal.and_then(|goal| goal.time_limit),
+        })
     }
 
     /// The scene in its environment. One that the flags give must be the saved one.

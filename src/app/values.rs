@@ -3,7 +3,7 @@
 use crate::lab::{self, Edit, LESSONS, Lesson};
 use crate::limits;
 use crate::scene::Orbit;
-use crate::settings::Spp;
+use crate::settings::{Backdrop, Spp};
 use anyhow::{Context, Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use glam::DVec3;
@@ -45,8 +45,30 @@ pub fn positive(text: &str) -> Result<f32> {
     finite(text).ok().filter(|&number| number > 0.0).context("expected a number above 0, such as 0.01")
 }
 
+pub fn rate(text: &str) -> Result<f32> {
+    finite(text).ok().filter(|number| (0.01..=1000.0).contains(number)).context("expected a number from 0.01 to 1000")
+}
+
 pub fn strength(text: &str) -> Result<f32> {
     finite(text).ok().filter(|number| (0.0..=1e9).contains(number)).context("expected a number from 0 to 1e9")
+}
+
+/// With no backdrop, the environment is seen.
+#[derive(Clone, Copy)]
+pub struct Background(pub Option<Backdrop>);
+
+pub fn background(text: &str) -> Result<Background> {
+    let word = text.trim().to_ascii_lowercase();
+    Ok(Background(match word.strip_prefix('#').unwrap_or(&word) {
+        "env" => None,
+        "transparent" => Some(Backdrop::Transparent),
+        digits => {
+            let is_colour = digits.len() == 6 && digits.bytes().all(|digit| digit.is_ascii_hexdigit());
+            ensure!(is_colour, "expected env, transparent, or six hexadecimal digits such as ffffff");
+            let [_, levels @ ..] = u32::from_str_radix(digits, 16)?.to_be_bytes();
+            Some(Backdrop::Colour(levels))
+        }
+    }))
 }
 
 pub fn orbit(text: &str) -> Result<Orbit> {

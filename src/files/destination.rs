@@ -1,13 +1,14 @@
 //! Where a render's files go, so that no work is lost. `docs/resume.md` has the rules.
 
+use super::channels;
 use super::claim::Claim;
-use super::encode::Format;
+use super::encode::{Format, most_bytes};
 use super::header::Recipe;
 use super::output::{check_not_an_input, mean_bytes, view_bytes};
 use super::whole_file::{self, cannot_write, folder_of, is_same_file, real_path};
 use crate::limits;
 use crate::render::Renderer;
-use crate::settings::View;
+use crate::settings::{Backdrop, Settings, View};
 use anyhow::{Context, Result, anyhow, ensure};
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
@@ -26,6 +27,8 @@ pub struct Destination {
     holds_mean: bool,
     /// Whether this render has resumed the output or written it. Only then may it replace it unfinished.
     owns_output: bool,
+    /// Among the files of a sequence or a folder, an unfinished one would pass for finished.
+    is_among_others: bool,
     /// This render's checkpoint beside the output.
     beside: Option<PathBuf>,
     /// The file to go on from, and its samples.
@@ -45,6 +48,7 @@ impl Destination {
             format: Format::of(output)?,
             holds_mean: false,
             owns_output: false,
+            is_among_others: false,
             beside: None,
             latest_mean: None,
             reserved_disk: None,
@@ -53,21 +57,34 @@ impl Destination {
         })
     }
 
+    /// Its name then goes only to a finished picture.
+    pub fn among_others(self) -> Self {
+        Self { is_among_others: true, ..self }
+    }
+
+    pub fn output(&self) -> &Path {
+        &self.output
+    }
+
     /// Finds out now, before any work is done, whether this renderer's picture can be saved.
     pub fn prepare(&mut self, renderer: &mut Renderer) -> Result<()> {
         let settings = renderer.settings();
         self.check_spares(settings.integral.scene.inputs())?;
         self.holds_mean = self.format == Format::Exr && settings.look.view == View::Mean;
-        let size = settings.integral.size;
+        let for_each_pixel = match self.format {
+            Format::Exr => 4 * channels::count(settings),
+            _ if settings.backdrop() == Some(Backdrop::Transparent) => 4,
+            _ => 3,
+        };
+        let bytes = most_bytes(settings.integral.size, for_each_pixel) as u64;
         let mut reserve = || {
             // A file with no name, so that a kill leaves nothing behind.
             let mut file = tempfile::tempfile_in(folder_of(&real_path(&self.output)?))?;
-            let bytes = self.format.most_bytes(size) as u64;
             let filled = io::copy(&mut io::repeat(0).take(bytes), &mut file);
             filled.with_context(|| format!("there is no room for its {:.1} MB", bytes as f64 / 1e6))?;
             self.reserved_disk = Some(file);
-            self.reserved_memory = reserve_memory(size)?;
-            renderer.prepare_to_read(self.format == Format::Png)
+            self.reserved_memory = reserve_memory(renderer.settings())?;
+            renderer.prepare_to_read(self.format != Format::Exr)
         };
         reserve().with_context(|| cannot_write(&self.output))
     }
@@ -95,23 +112,38 @@ impl Destination {
         Ok(())
     }
 
-    pub fn latest_mean(&self) -> Option<&(PathBuf, u32)> {
-        self.latest_mean.as_ref()
+    pub fn latest_mean(&self) -> Option<(&Path, u32)> {
+        self.latest_mean.as_ref().map(|(file, samples)| (file.as_path(), *samples))
     }
 
     /// Saves the mean so far, while the render goes on.
     pub fn checkpoint(&mut self, renderer: &mut Renderer, recipe: &Recipe) -> Result<()> {
         self.reserved_memory = Vec::new();
         let written = mean_bytes(renderer, recipe, &self.output).and_then(|bytes| self.write_mean(&bytes));
-        self.reserved_memory = reserve_memory(renderer.settings().integral.size).unwrap_or_default();
+        self.reserved_memory = reserve_memory(renderer.settings()).unwrap_or_default();
         self.latest_mean = Some((written?, renderer.progress().samples));
         Ok(())
     }
 
     /// Saves an interrupted render: its mean, and also what is on view if that is another thing. Returns
-    /// where the picture went.
-    pub fn save_unfinished(&mut self, renderer: &mut Renderer, recipe: &Recipe) -> Result<PathBuf> {
+    /// where the picture went. One among others only brings its checkpoint up to date, if it is old enough to have one.
+    pub fn save_unfinished(&mut self, renderer: &mut Renderer, recipe: &Recipe) -> Result<Option<PathBuf>> {
         self.release_reserves();
+        match (self.is_among_others, renderer.holds_light()) {
+            (true, _) if self.latest_mean.is_none() => Ok(None),
+            (true, _) => self.save_last_mean(renderer, recipe).map(|_| None),
+            (false, true) => self.save_mean_and_view(renderer, recipe).map(Some),
+            (false, false) => self.save_unfinished_view(renderer).map(Some),
+        }
+    }
+
+    /// Keeps the finished pictures of an animation beside its output, in place of those that it kept before.
+    pub fn keep_unfinished(&mut self, bytes: &[u8]) -> Result<PathBuf> {
+        self.release_reserves();
+        self.write_beside(&format!("unfinished.{}", self.format.extension()), bytes)
+    }
+
+    fn save_mean_and_view(&mut self, renderer: &mut Renderer, recipe: &Recipe) -> Result<PathBuf> {
         let mean = self.save_last_mean(renderer, recipe);
         if self.holds_mean {
             return mean;
@@ -132,7 +164,7 @@ impl Destination {
     }
 
     fn save_unfinished_view(&self, renderer: &mut Renderer) -> Result<PathBuf> {
-        let bytes = view_bytes(renderer, None, &self.output)?;
+        let bytes = view_bytes(renderer, None, self.format, &self.output)?;
         match self.write_output_if_free(&bytes)? {
             true => Ok(self.output.clone()),
             false => whole_file::write_new(&self.sibling(&format!("unfinished.{}", self.format.extension())), &bytes),
@@ -142,9 +174,14 @@ impl Destination {
     /// Replaces the output, and removes the checkpoint.
     pub fn save_finished(&mut self, renderer: &mut Renderer, recipe: &Recipe) -> Result<PathBuf> {
         self.release_reserves();
-        let bytes = view_bytes(renderer, Some(recipe), &self.output)?;
+        self.save_bytes(&view_bytes(renderer, Some(recipe), self.format, &self.output)?)
+    }
+
+    /// The same for a file that has been encoded already.
+    pub fn save_bytes(&mut self, bytes: &[u8]) -> Result<PathBuf> {
+        self.release_reserves();
         let rescued = format!("rescued.{}", self.format.extension());
-        whole_file::write(&self.output, &bytes).map_err(|error| self.rescue(error, &rescued, &bytes))?;
+        whole_file::write(&self.output, bytes).map_err(|error| self.rescue(error, &rescued, bytes))?;
         self.latest_mean = None;
         if let Some(checkpoint) = self.beside.take() {
             // The picture is safe, so a checkpoint that will not go is no reason to fail.
@@ -161,14 +198,18 @@ impl Destination {
         if self.holds_mean && self.owns_output {
             return whole_file::write(&self.output, bytes).map(|()| self.output.clone());
         }
-        if self.holds_mean && self.write_output_if_free(bytes)? {
+        if self.holds_mean && !self.is_among_others && self.write_output_if_free(bytes)? {
             self.owns_output = true;
             return Ok(self.output.clone());
         }
+        self.write_beside("checkpoint.exr", bytes)
+    }
+
+    fn write_beside(&mut self, ending: &str, bytes: &[u8]) -> Result<PathBuf> {
         if let Some(checkpoint) = &self.beside {
             return whole_file::write(checkpoint, bytes).map(|()| checkpoint.clone());
         }
-        let checkpoint = whole_file::write_new(&self.sibling("checkpoint.exr"), bytes)?;
+        let checkpoint = whole_file::write_new(&self.sibling(ending), bytes)?;
         self.claims.extend(claim(&checkpoint));
         Ok(self.beside.insert(checkpoint).clone())
     }
@@ -222,9 +263,9 @@ fn claim(path: &Path) -> Result<Claim> {
     real_path(path).and_then(|real| Claim::take(&real)).with_context(|| cannot_write(path))
 }
 
-/// Enough for the mean's pixels and their file, which every output needs for its checkpoints.
-fn reserve_memory(size: [u32; 2]) -> Result<Vec<u8>> {
-    limits::reserve("saving it", 2 * Format::Exr.most_bytes(size) + SPARE_MEMORY)
+/// Enough for the mean's channels and their file, which every output needs for its checkpoints.
+fn reserve_memory(settings: &Settings) -> Result<Vec<u8>> {
+    limits::reserve("saving it", 2 * most_bytes(settings.integral.size, 4 * channels::count(settings)) + SPARE_MEMORY)
 }
 
 fn short_stem(path: &Path) -> String {

@@ -30,7 +30,7 @@ pub fn parse(json: &[u8]) -> Option<Header> {
     let State { samples, rejected_samples, settings } = serde_json::from_slice(json).ok()?;
     let picture = picture(&settings)?;
     // It does not say how far the render was to go. Without `--frames`, it was this far.
-    let goal = Some(Goal { frames: DEFAULT_FRAMES, until_noise: None });
+    let goal = Some(Goal { frames: DEFAULT_FRAMES, until_noise: None, time_limit: None });
     let recipe = Recipe {
         revision: 1,
         picture,
@@ -38,6 +38,8 @@ pub fn parse(json: &[u8]) -> Option<Header> {
         exposure: None,
         tonemap: None,
         view: None,
+        backdrop: None,
+        passes: Default::default(),
         goal,
         is_experiment: false,
     };
@@ -74,6 +76,8 @@ fn picture(settings: &BTreeMap<String, String>) -> Option<Picture> {
         },
         aperture: text("aperture")?.parse().ok()?,
         focus: text("focus").map(str::parse).transpose().ok()?,
+        staging: Default::default(),
+        clamp: None,
     })
 }
 

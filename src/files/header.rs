@@ -2,16 +2,14 @@
 
 use super::picture::Picture;
 use crate::render::{REVISION, Renderer};
-use crate::settings::{Spp, Tonemap, View};
+use crate::settings::{Backdrop, Pass, Spp, Tonemap, View};
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::Xxh3;
+use std::collections::BTreeSet;
 
 pub const FORMAT_VERSION: i32 = 2;
 pub const VERSION_ATTRIBUTE: &str = "meanlight:format";
 pub const STATE_ATTRIBUTE: &str = "meanlight:state";
 pub const CHECKSUM_ATTRIBUTE: &str = "meanlight:checksum";
-/// With a dot in it, Blender would take the file for one of several layers.
-pub const NOISE_CHANNEL: &str = "halfDifference";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Header {
@@ -34,6 +32,9 @@ pub struct Recipe {
     pub exposure: Option<f32>,
     pub tonemap: Option<Tonemap>,
     pub view: Option<View>,
+    pub backdrop: Option<Backdrop>,
+    #[serde(default)]
+    pub passes: BTreeSet<Pass>,
     /// Where an unfinished render was going to stop.
     pub goal: Option<Goal>,
     /// A mean of edited shaders or barriers is saved with no header, so that it can never be resumed.
@@ -45,6 +46,7 @@ pub struct Recipe {
 pub struct Goal {
     pub frames: u32,
     pub until_noise: Option<f32>,
+    pub time_limit: Option<f32>,
 }
 
 impl Recipe {
@@ -69,18 +71,10 @@ impl Recipe {
             exposure: Some(settings.look.exposure),
             tonemap: Some(settings.look.tonemap),
             view: Some(settings.look.view),
+            backdrop: settings.backdrop(),
+            passes: settings.passes.clone(),
             goal: None,
             is_experiment: false,
         }
     }
-}
-
-/// Of the header's JSON and then the pixels, since a wrong count would spoil a mean as a wrong pixel would.
-pub fn checksum(state: &[u8], pixels: &[[f32; 4]]) -> String {
-    let mut hasher = Xxh3::new();
-    hasher.update(state);
-    for some in pixels.chunks(4096) {
-        hasher.update(&some.as_flattened().iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<_>>());
-    }
-    format!("{:032x}", hasher.digest128())
 }

@@ -1,5 +1,6 @@
-//! Pictures on disk: PNG, EXR, and what an EXR holds so that a render can go on from it.
+//! Pictures on disk: PNG, JPEG, EXR, and what an EXR holds so that a render can go on from it.
 
+pub mod channels;
 mod claim;
 pub mod destination;
 pub mod encode;

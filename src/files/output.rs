@@ -1,10 +1,11 @@
-//! Saves a renderer's picture as a PNG or an EXR. A file appears whole or not at all.
+//! Saves a renderer's picture as a PNG, a JPEG or an EXR. A file appears whole or not at all.
 
+use super::channels::{self, Channels};
 use super::encode;
 use super::header::{Header, Recipe};
 use super::whole_file::{self, cannot_write, folder_of, is_same_file, real_path};
-use crate::render::Renderer;
-use crate::settings::View;
+use crate::render::{Pixels, Renderer};
+use crate::settings::{Backdrop, Settings, View};
 use anyhow::{Context, Result, ensure};
 use std::path::{Path, PathBuf};
 
@@ -16,22 +17,70 @@ pub fn save(renderer: &mut Renderer, path: impl AsRef<Path>) -> Result<()> {
     let path = path.as_ref();
     check_not_an_input(path, renderer.settings().integral.scene.inputs())?;
     let recipe = Recipe::of(renderer);
-    whole_file::write(path, &view_bytes(renderer, Some(&recipe), path)?)
+    whole_file::write(path, &view_bytes(renderer, Some(&recipe), Format::of(path)?, path)?)
+}
+
+/// Refuses a format that would lose the picture's alpha.
+pub(crate) fn check_fit(format: Format, settings: &Settings) -> Result<()> {
+    ensure!(
+        format != Format::Jpeg || !has_alpha(settings),
+        "a JPEG has no alpha. Save a .png, or choose a background colour"
+    );
+    Ok(())
+}
+
+fn has_alpha(settings: &Settings) -> bool {
+    settings.backdrop() == Some(Backdrop::Transparent) && matches!(settings.look.view, View::Mean | View::Sample)
 }
 
 /// The file that holds what is on view, to be written to `path`. With no recipe, it cannot be resumed.
-pub(crate) fn view_bytes(renderer: &mut Renderer, recipe: Option<&Recipe>, path: &Path) -> Result<Vec<u8>> {
-    if Format::of(path)? == Format::Png {
-        return encode::png(&renderer.read_srgb()?);
+pub(crate) fn view_bytes(
+    renderer: &mut Renderer,
+    recipe: Option<&Recipe>,
+    format: Format,
+    path: &Path,
+) -> Result<Vec<u8>> {
+    let settings = renderer.settings().clone();
+    check_fit(format, &settings)?;
+    match (format, recipe) {
+        (Format::Png | Format::Apng, _) => encode::png(&renderer.read_srgb()?, has_alpha(&settings)),
+        (Format::Jpeg, _) => encode::jpeg(&renderer.read_srgb()?),
+        (Format::Exr, Some(recipe)) if settings.look.view == View::Mean => {
+            let (light, coverage) = renderer.read_layers_on_view()?;
+            resumable(renderer, light, coverage, recipe, path)
+        }
+        (Format::Exr, _) => {
+            let mut channels = passes(renderer)?;
+            channels.add_picture(&renderer.read_linear()?, has_alpha(&settings))?;
+            encode::exr(channels, None)
+        }
     }
-    let pixels = renderer.read_linear()?;
-    let recipe = recipe.filter(|_| renderer.settings().look.view == View::Mean);
-    encode::exr(&pixels, recipe.map_or(Ok(None), |recipe| header(renderer, recipe, path))?.as_ref())
 }
 
 /// The same for the mean, whatever is on view.
 pub(crate) fn mean_bytes(renderer: &mut Renderer, recipe: &Recipe, path: &Path) -> Result<Vec<u8>> {
-    encode::exr(&renderer.read_mean()?, header(renderer, recipe, path)?.as_ref())
+    let (light, coverage) = (renderer.read_mean()?, renderer.read_coverage()?);
+    resumable(renderer, light, coverage, recipe, path)
+}
+
+fn resumable(
+    renderer: &mut Renderer,
+    light: Pixels<f32>,
+    coverage: Option<Pixels<f32>>,
+    recipe: &Recipe,
+    path: &Path,
+) -> Result<Vec<u8>> {
+    let mut channels = passes(renderer)?;
+    channels.add_mean(light, coverage, renderer.settings())?;
+    encode::exr(channels, header(renderer, recipe, path)?.as_ref())
+}
+
+fn passes(renderer: &mut Renderer) -> Result<Channels> {
+    let mut channels = Channels::new(renderer.settings().integral.size);
+    for pass in renderer.settings().passes.clone() {
+        channels.add(channels::of_pass(pass), &renderer.read_pass(pass)?)?;
+    }
+    Ok(channels)
 }
 
 fn header(renderer: &mut Renderer, recipe: &Recipe, path: &Path) -> Result<Option<Header>> {

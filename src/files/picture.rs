@@ -1,6 +1,6 @@
 //! All that must be the same for more samples to belong in a saved mean.
 
-use crate::scene::{Camera, Choices, Moment, Provenance, Scene};
+use crate::scene::{Camera, Choices, Moment, Provenance, Scene, Staging};
 use crate::settings::{Integral, Sampler};
 use crate::text::printable;
 use anyhow::{Context, Result};
@@ -31,6 +31,9 @@ pub struct Picture {
     pub projection: Projection,
     pub aperture: f64,
     pub focus: Option<f64>,
+    #[serde(default)]
+    pub staging: Staging,
+    pub clamp: Option<f32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -98,7 +101,7 @@ impl fmt::Display for Input {
 impl Picture {
     pub fn of(integral: &Integral, spp: u32) -> Self {
         // No `..` in these patterns: a new setting does not compile until it is listed.
-        let &Integral { ref scene, camera, size, depth, seed, sampler } = integral;
+        let &Integral { ref scene, camera, size, depth, seed, sampler, clamp } = integral;
         let Camera { eye, target, up, fov, orthographic, aperture, focus } = camera;
         let model = scene.as_model().map(|scene| scene.model());
         Self {
@@ -124,6 +127,8 @@ impl Picture {
             projection: orthographic.map_or(Projection::Fov(fov), Projection::Ortho),
             aperture,
             focus,
+            staging: scene.staging(),
+            clamp,
         }
     }
 
@@ -145,15 +150,16 @@ impl Picture {
         *scene.sky_strength_mut() = self.env_strength;
         if let Scene::Model(scene) = &mut scene {
             scene.environment_rotation = self.env_rotation.unwrap_or_default();
+            scene.staging = self.staging;
         }
         let (fov, orthographic) = match self.projection {
             Projection::Fov(fov) => (fov, None),
             Projection::Ortho(height) => (scene.first_camera(self.size).fov, Some(height)),
         };
-        let Self { size, depth, seed, sampler, eye, target, up, aperture, focus, .. } = *self;
+        let Self { size, depth, seed, sampler, eye, target, up, aperture, focus, clamp, .. } = *self;
         let camera =
             Camera { eye: eye.into(), target: target.into(), up: up.into(), fov, orthographic, aperture, focus };
-        Ok(Integral { scene, camera, size, depth, seed, sampler })
+        Ok(Integral { scene, camera, size, depth, seed, sampler, clamp })
     }
 
     /// Whether its scene and environment can be recognised without rendering them.
@@ -161,7 +167,8 @@ impl Picture {
         self.scene != Input::Unidentified && self.env != Some(Input::Unidentified)
     }
 
-    /// Each flag with its value, but for the scene and `--env`. Floats print with enough digits to parse back exactly.
+    /// Each flag with its value, which is empty for a switch, but for the scene, `--env` and `--background`.
+    /// Floats print with enough digits to parse back exactly.
     pub fn flags(&self) -> Vec<(&'static str, String)> {
         let triple = |[x, y, z]: [f64; 3]| format!("{x},{y},{z}");
         let mut flags = vec![
@@ -181,6 +188,14 @@ impl Picture {
         ];
         flags.extend(self.env_rotation.map(|degrees| ("env-rotation", degrees.to_string())));
         flags.extend(self.focus.map(|distance| ("focus", distance.to_string())));
+        let Staging { floor, floor_height, has_backdrop: _, light_strength, emission_strength } = self.staging;
+        flags.extend(floor.then(|| ("floor", String::new())));
+        flags.extend(floor_height.filter(|_| floor).map(|height| ("floor-height", height.to_string())));
+        let strengths = [("light-strength", light_strength), ("emission-strength", emission_strength)];
+        flags.extend(
+            strengths.into_iter().filter(|flag| flag.1 != 1.0).map(|(name, factor)| (name, factor.to_string())),
+        );
+        flags.extend(self.clamp.map(|most| ("clamp", most.to_string())));
         let Choices { scene_index, variant, animation, time } = self.choices();
         flags.extend(scene_index.map(|index| ("scene-index", index.to_string())));
         flags.extend(variant.map(|index| ("variant", index)));
@@ -193,10 +208,17 @@ impl Picture {
 
     /// A line for each flag that `wanted` gives another value.
     pub fn differences(&self, wanted: &Self) -> Vec<String> {
-        let (saved, wanted) = (self.flags(), wanted.flags());
+        let [saved, wanted] = [self, wanted].map(|picture| {
+            let background = if picture.staging.has_backdrop { "a colour or transparent" } else { "env" };
+            [picture.flags(), vec![("background", background.into())]].concat()
+        });
         let value = |flags: &[(&str, String)], name: &str| {
             let values: Vec<_> = flags.iter().filter(|flag| flag.0 == name).map(|flag| flag.1.as_str()).collect();
-            if values.is_empty() { "not given".to_owned() } else { values.join(" ") }
+            match values[..] {
+                [] => "not given".to_owned(),
+                [""] => "given".to_owned(),
+                _ => values.join(" "),
+            }
         };
         let difference = |name| {
             let (then, now) = (value(&saved, name), value(&wanted, name));

@@ -1,17 +1,18 @@
 //! Reads a saved mean, of any format so far.
 
+use super::channels::{self, COVERAGE, Channels, NOISE, PLAIN_MEAN, STAGED_MEAN};
 use super::format_1;
-use super::header::{
-    self, CHECKSUM_ATTRIBUTE, FORMAT_VERSION, Header, NOISE_CHANNEL, STATE_ATTRIBUTE, VERSION_ATTRIBUTE,
-};
+use super::header::{CHECKSUM_ATTRIBUTE, FORMAT_VERSION, Header, STATE_ATTRIBUTE, VERSION_ATTRIBUTE};
 use super::whole_file::{folder_of, real_path};
 use crate::limits;
 use crate::render::Pixels;
 use crate::scene::files::{is_network_path, read_regular, unpanicking};
+use crate::settings::Pass;
 use anyhow::{Context, Result, ensure};
+use exr::block::reader::ChunksReader;
 use exr::meta::attribute::Text;
-use exr::prelude::{ReadChannels, ReadLayers, ReadSpecificChannel, Vec2};
-use std::cell::Cell;
+use exr::prelude::{SampleType, Vec2};
+use std::collections::BTreeMap;
 use std::io::Cursor;
 use std::path::{Path, PathBuf};
 
@@ -21,6 +22,8 @@ const IMPOSSIBLE_RATIO: usize = 2000;
 pub struct Saved {
     pub header: Header,
     pub mean: Pixels<f32>,
+    pub coverage: Option<Pixels<f32>>,
+    pub passes: BTreeMap<Pass, Pixels<f32>>,
     /// Where the file is now.
     folder: PathBuf,
 }
@@ -28,8 +31,17 @@ pub struct Saved {
 impl Saved {
     pub fn read(path: &Path) -> Result<Self> {
         let read = || {
-            let (header, mean) = unpanicking(|| decode(&read_regular(path, u64::MAX)?))?;
-            anyhow::Ok(Self { header, mean, folder: folder_of(&real_path(path)?).to_owned() })
+            let (header, channels) = unpanicking(|| decode(&read_regular(path, u64::MAX)?))?;
+            let (staging, passes) = (header.recipe.picture.staging, header.recipe.passes.iter());
+            anyhow::Ok(Self {
+                mean: channels.pixels(if staging.alters_background() { &STAGED_MEAN } else { &PLAIN_MEAN })?,
+                coverage: staging.has_backdrop.then(|| channels.pixels(&COVERAGE)).transpose()?,
+                passes: passes
+                    .map(|&pass| Ok((pass, channels.pixels(channels::of_pass(pass))?)))
+                    .collect::<Result<_>>()?,
+                folder: folder_of(&real_path(path)?).to_owned(),
+                header,
+            })
         };
         read().with_context(|| format!("cannot resume {}", path.display()))
     }
@@ -44,7 +56,7 @@ impl Saved {
     }
 }
 
-fn decode(bytes: &[u8]) -> Result<(Header, Pixels<f32>)> {
+fn decode(bytes: &[u8]) -> Result<(Header, Channels)> {
     let layers = exr::meta::MetaData::read_from_buffered(bytes, false).context("it is no whole OpenEXR file")?.headers;
     let layer = layers.first().filter(|_| layers.len() == 1).context("it does not have exactly one layer")?;
     let attribute = |name: &str| layer.own_attributes.other.get(&Text::from(name));
@@ -60,20 +72,19 @@ fn decode(bytes: &[u8]) -> Result<(Header, Pixels<f32>)> {
     );
     let (header, noise_channel) = match version {
         1 => (format_1::parse(text(STATE_ATTRIBUTE)), format_1::NOISE_CHANNEL),
-        2 => (serde_json::from_slice(text(STATE_ATTRIBUTE)).ok(), NOISE_CHANNEL),
+        2 => (serde_json::from_slice(text(STATE_ATTRIBUTE)).ok(), NOISE),
         _ => (None, ""),
     };
     let header = header.filter(|header| is_plausible(header, layer.layer_size)).context("its header is damaged")?;
     ensure!(!layer.compression.may_loose_data(), "it has been saved again with lossy compression");
-    ensure!(16 * layer.layer_size.area() / IMPOSSIBLE_RATIO <= bytes.len(), "it is cut short");
+    let pixel_bytes = layer.channels.bytes_per_pixel * layer.layer_size.area();
+    ensure!(pixel_bytes / IMPOSSIBLE_RATIO <= bytes.len(), "it is cut short");
 
-    let values = read_pixels(bytes, layer.layer_size, noise_channel)?;
-    ensure!(values.as_flattened().iter().all(|value| value.is_finite()), "its pixels are damaged");
-    let is_intact =
-        version == 1 || header::checksum(text(STATE_ATTRIBUTE), &values).as_bytes() == text(CHECKSUM_ATTRIBUTE);
+    let mut channels = read_channels(bytes, layer).context("its pixels are damaged")?;
+    channels.planes.remove(noise_channel).map(|noise| channels.planes.insert(NOISE.into(), noise));
+    let is_intact = version == 1 || channels.checksum(text(STATE_ATTRIBUTE)).as_bytes() == text(CHECKSUM_ATTRIBUTE);
     ensure!(is_intact, "it is damaged or has been edited: its checksum does not match");
-    let size = header.recipe.picture.size;
-    Ok((header, Pixels { size, values }))
+    Ok((header, channels))
 }
 
 fn is_plausible(header: &Header, Vec2(width, height): Vec2<usize>) -> bool {
@@ -83,16 +94,25 @@ fn is_plausible(header: &Header, Vec2(width, height): Vec2<usize>) -> bool {
         && [header.samples, picture.spp].iter().all(|count| (1..=limits::SAMPLES).contains(count))
 }
 
-fn read_pixels(bytes: &[u8], size: Vec2<usize>, noise_channel: &str) -> Result<Vec<[f32; 4]>> {
-    let mut values = limits::reserve("its pixels", size.area())?;
-    // What a damaged file leaves out stays NaN.
-    values.resize(size.area(), [f32::NAN; 4]);
-    let values = Cell::new(values);
-    let reader = exr::prelude::read().no_deep_data().largest_resolution_level().specific_channels();
-    let reader = reader.required("R").required("G").required("B").required(noise_channel).collect_pixels(
-        |_, _| values.take(),
-        move |values, at, pixel: (f32, f32, f32, f32)| values[at.y() * size.width() + at.x()] = pixel.into(),
-    );
-    let image = reader.first_valid_layer().all_attributes().non_parallel().from_buffered(Cursor::new(bytes));
-    Ok(image.context("its pixels are damaged")?.layer_data.channel_data.pixels)
+fn read_channels(bytes: &[u8], layer: &exr::meta::header::Header) -> Result<Channels> {
+    let (list, size) = (&layer.channels.list, layer.layer_size);
+    ensure!(list.iter().all(|channel| channel.sample_type == SampleType::F32), "they are not 32-bit floats");
+    let mut planes = Vec::new();
+    for _ in list {
+        let mut plane = limits::reserve("its pixels", size.area())?;
+        // What a damaged file leaves out stays NaN.
+        plane.resize(size.area(), f32::NAN);
+        planes.push(plane);
+    }
+    let blocks =
+        exr::block::read(Cursor::new(bytes), false)?.filter_chunks(false, |_, _, block| block.level == Vec2(0, 0))?;
+    blocks.decompress_sequential(false, |_, block| {
+        block.lines(&layer.channels).try_for_each(|line| {
+            let (place, start) = (line.location, line.location.position.flat_index_for_size(size));
+            line.read_samples_into_slice(&mut planes[place.channel][start..][..place.sample_count])
+        })
+    })?;
+    ensure!(planes.iter().flatten().all(|value| value.is_finite()), "some are missing or not finite");
+    let names = list.iter().map(|channel| channel.name.to_string());
+    Ok(Channels { size: [size.0 as u32, size.1 as u32], planes: names.zip(planes).collect() })
 }

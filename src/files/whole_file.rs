@@ -39,13 +39,21 @@ pub fn write_first_free(names: impl IntoIterator<Item = PathBuf>, bytes: &[u8]) 
 
 /// Writes to `path`, or to `name-2.png` and so on if that exists. Returns the name it took.
 pub fn write_new(path: &Path, bytes: &[u8]) -> Result<PathBuf> {
+    write_first_free(numbered_names(path), bytes)?.with_context(|| cannot_write(path))
+}
+
+/// The name that [`write_new`] would take now. It serves for a folder too.
+pub fn free_name(path: &Path) -> PathBuf {
+    numbered_names(path).find(|name| fs::symlink_metadata(name).is_err()).unwrap_or(path.to_owned())
+}
+
+fn numbered_names(path: &Path) -> impl Iterator<Item = PathBuf> {
     let numbered = |number: u32| {
         let mut name = path.file_stem().unwrap_or_default().to_owned();
-        name.push(format!("-{number}.{}", path.extension().unwrap_or_default().display()));
-        path.with_file_name(name)
+        name.push(format!("-{number}"));
+        path.with_file_name(name).with_added_extension(path.extension().unwrap_or_default())
     };
-    let names = [path.to_owned()].into_iter().chain((2..u32::MAX).map(numbered));
-    write_first_free(names, bytes)?.with_context(|| cannot_write(path))
+    [path.to_owned()].into_iter().chain((2..u32::MAX).map(numbered))
 }
 
 /// Fails now, before the work is done, if [`write()`] would fail for the name, the folder or a permission.

@@ -37,3 +37,8 @@ pub(crate) use surface::{Surface, Window};
 pub(crate) use swapchain::{Swapchain, SwapchainImage};
 pub(crate) use timer::{TimedWork, Timer};
 pub(crate) use timestamps::Timestamps;
+
+/// Whether an error means that the device will do no more work.
+pub(crate) fn is_lost(error: &anyhow::Error) -> bool {
+    matches!(error.downcast_ref(), Some(&(ash::vk::Result::ERROR_DEVICE_LOST | ash::vk::Result::TIMEOUT)))
+}

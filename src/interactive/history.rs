@@ -20,7 +20,7 @@ pub struct History {
     /// Sorted by their samples.
     cached: Vec<Snapshot>,
     spare: Vec<Snapshot>,
-    /// Of the picture that the snapshots have room for.
+    /// Of the image that the snapshots have room for.
     size: [u32; 2],
     gpu: Arc<Gpu>,
 }
@@ -35,7 +35,7 @@ impl History {
         &self.frames
     }
 
-    /// Starts again, for a mean of this size that has passed these frames.
+    /// Starts again, for a mean whose images have this size, and that has passed these frames.
     pub fn restart(&mut self, size: [u32; 2], frames: Vec<Progress>) -> Result<()> {
         self.frames = frames;
         self.spare.append(&mut self.cached);

@@ -4,12 +4,13 @@ use crate::render::{Renderer, Series};
 use crate::settings::Integral;
 use crate::shaders::Quantity;
 use anyhow::Result;
-use glam::DVec2;
+use glam::{DVec2, DVec3};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Pick {
     /// Along the camera's axis, as a focus distance is measured.
     pub depth: f64,
+    pub point: DVec3,
     /// An index into [`crate::Scene::parts`].
     pub part: usize,
 }
@@ -23,5 +24,6 @@ pub fn pick(renderer: &mut Renderer, position: DVec2) -> Result<Option<Pick>> {
     let series = Series { quantity: Quantity::Pick, first_sample: 0 };
     let [distance, part_from_one, ..] = renderer.preview(&one_pixel, series, 1)?.values[0];
     let depth = f64::from(distance) * aimed.axes()[2].dot(camera.axes()[2]);
-    Ok((part_from_one.round() as usize).checked_sub(1).map(|part| Pick { depth, part }))
+    let point = aimed.eye + f64::from(distance) * aimed.axes()[2];
+    Ok((part_from_one.round() as usize).checked_sub(1).map(|part| Pick { depth, point, part }))
 }

@@ -45,7 +45,7 @@ impl Session {
         let gpu = renderer.gpu().clone();
         // A software device needs as long again for the resolve, the blit and the panel.
         renderer.pace_to(if gpu.adapter.is_software() { 0.022 } else { 0.013 });
-        let history = History::new(&gpu, renderer.settings().integral.size)?;
+        let history = History::new(&gpu, renderer.mean().image_size())?;
         Ok(Self {
             renderer,
             history,
@@ -139,8 +139,9 @@ impl Session {
         let Some(mean) = self.undo.next(direction).and_then(|state| state.mean.as_ref()) else { return Ok(()) };
         self.renderer.restore(&self.undo.commands, &mean.snapshot, mean.noise.clone())?;
         self.clock = mean.clock;
+        self.renderer.set_time_traced(self.clock.traced);
         self.paused_at = self.paused_at.map(|_| mean.snapshot.progress().frames.max(1));
-        self.history.restart(self.renderer.settings().integral.size, mean.past_frames.clone())
+        self.history.restart(self.renderer.mean().image_size(), mean.past_frames.clone())
     }
 
     /// Makes a change and restarts, keeping what was there before if this begins a gesture.
@@ -183,7 +184,7 @@ impl Session {
         // Even a paused session traces one frame, or the old picture would stay.
         self.paused_at = self.paused_at.map(|_| 1);
         self.clock = TracingClock::default();
-        self.history.restart(size, Vec::new())
+        self.history.restart(self.renderer.mean().image_size(), Vec::new())
     }
 
     /// The mean that closing would lose: the present one or, if that is young and has never been saved, the
@@ -326,6 +327,7 @@ impl Session {
             self.history.record(self.renderer.mean())?;
         }
         self.clock.tick(self.quota().is_some());
+        self.renderer.set_time_traced(self.clock.traced);
         Ok(outcome)
     }
 

@@ -56,7 +56,7 @@ impl UndoStacks {
 
     /// Starts a copy of the renderer's mean, into the host's memory.
     pub fn snapshot(&self, renderer: &Renderer) -> Result<Snapshot> {
-        let mut snapshot = Snapshot::on_host(renderer.gpu(), renderer.settings().integral.size)?;
+        let mut snapshot = Snapshot::on_host(renderer.gpu(), renderer.mean().image_size())?;
         snapshot.take(&self.commands, renderer.mean())?;
         Ok(snapshot)
     }

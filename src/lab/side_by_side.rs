@@ -21,7 +21,7 @@ pub fn save(path: &Path, pictures: [&Pixels<u8>; 2]) -> Result<()> {
         let (picture, x) = (pictures[(x / half) as usize], x % half / zoom);
         if x < width { picture.values[(y * width + x) as usize] } else { [255; 4] }
     };
-    whole_file::write(path, &encode::png(&Pixels { size, values: (0..size[0] * size[1]).map(pixel).collect() })?)
+    whole_file::write(path, &encode::png(&Pixels { size, values: (0..size[0] * size[1]).map(pixel).collect() }, false)?)
 }
 
 /// The broken picture is the worst that these findings allow.

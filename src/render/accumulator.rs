@@ -1,6 +1,7 @@
 //! One mean in the making: its image pair, the frame loop that feeds it, and how far it has come.
 
 use super::batch::{Batch, Quota};
+use super::layers::Layers;
 use super::pacer::Pacer;
 use super::progress::Progress;
 use super::tracer::Tracer;
@@ -28,6 +29,7 @@ pub struct Contents {
     pub size: [u32; 2],
     pub samples: u32,
     pub quantity: Quantity,
+    pub layers: Layers,
     /// Tells this mean from any other with the same figures.
     mean_id: u64,
 }
@@ -64,16 +66,16 @@ pub struct Accumulator {
 
 impl Accumulator {
     /// `name` tells its objects from another's in validation messages.
-    pub fn new(gpu: &Arc<Gpu>, name: &str, size: [u32; 2]) -> Result<Self> {
+    pub fn new(gpu: &Arc<Gpu>, name: &str, size: [u32; 2], layers: Layers) -> Result<Self> {
         Ok(Self {
             frame: Frame::new(gpu, &format!("{name} frame"))?,
             count_commands: Commands::new(gpu, &format!("{name} count"))?,
-            images: Accumulation::new(gpu, name, size)?,
+            images: Accumulation::new(gpu, name, layers.image_size(size))?,
             pacer: Pacer::new(&gpu.adapter),
             series: Series::default(),
             constants: TraceConstants::default(),
             progress: Progress::default(),
-            contents: Contents { size, samples: 0, quantity: Quantity::Radiance, mean_id: 0 },
+            contents: Contents { size, samples: 0, quantity: Quantity::Radiance, layers, mean_id: 0 },
             mean_id: 0,
             count_is_stale: true,
             frame_has_failed: false,
@@ -113,9 +115,13 @@ impl Accumulator {
         self.latest_submit
     }
 
-    /// Takes other images. The device must be idle.
-    pub fn replace_images(&mut self, images: Accumulation) {
-        self.contents = Contents { size: images.newest_image().size(), samples: 0, ..self.contents };
+    pub fn image_size(&self) -> [u32; 2] {
+        self.images.newest_image().size()
+    }
+
+    /// Takes other images, for a picture of this size. The device must be idle.
+    pub fn replace_images(&mut self, images: Accumulation, size: [u32; 2], layers: Layers) {
+        self.contents = Contents { size, samples: 0, layers, ..self.contents };
         self.images = images;
     }
 
@@ -194,7 +200,7 @@ impl Accumulator {
     }
 
     fn contents_at(&self, samples: u32) -> Contents {
-        Contents { size: self.size(), samples, quantity: self.series.quantity, mean_id: self.mean_id }
+        Contents { size: self.size(), samples, quantity: self.series.quantity, mean_id: self.mean_id, ..self.contents }
     }
 
     /// Runs the batch through the frame. The progress moves if it was submitted and only then, error or not.

@@ -25,7 +25,9 @@ pub fn why_black(renderer: &mut Renderer) -> Result<Option<String>> {
         return Ok(None);
     }
     let how_dark = if share_above(&mean, 0.0) > 0.0 { "nearly black" } else { "black" };
-    Ok(Some(format!("the picture is {how_dark}: {}", cause(renderer, &mean)?)))
+    let what =
+        if renderer.settings().backdrop().is_some() { "but for its backdrop, the picture" } else { "the picture" };
+    Ok(Some(format!("{what} is {how_dark}: {}", cause(renderer, &mean)?)))
 }
 
 fn share_above(picture: &Pixels<f32>, level: f32) -> f32 {

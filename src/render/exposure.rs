@@ -13,7 +13,7 @@ const TRIAL_SAMPLES: u32 = 8;
 /// In stops: 0, unless the scene's own lights make a small trial picture far too bright or too dark at that.
 pub fn readable_exposure(renderer: &mut Renderer) -> Result<f32> {
     let integral = &renderer.settings().integral;
-    if !integral.scene.as_model().is_some_and(|scene| scene.model().has_own_light()) {
+    if !integral.scene.as_model().is_some_and(|scene| scene.model().has_own_light() && !scene.is_balanced()) {
         return Ok(0.0);
     }
     let trial = integral.trial();

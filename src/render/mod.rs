@@ -5,19 +5,23 @@
 
 mod accumulator;
 mod batch;
+mod composite;
 mod darkness;
 mod exposure;
 #[cfg(test)]
 mod failure_test;
+mod layers;
 mod measure;
 mod noise;
 mod pacer;
 mod passes;
+mod picture_images;
 mod progress;
 mod read;
 mod readback;
 mod renderer;
 mod resolver;
+mod resume;
 mod schedule;
 mod snapshot;
 mod tracer;
@@ -33,6 +37,7 @@ pub use renderer::Renderer;
 
 pub(crate) use accumulator::{Accumulator, Contents, Series};
 pub(crate) use batch::Quota;
+pub(crate) use composite::composite;
 pub(crate) use exposure::exposure_for;
 pub(crate) use measure::Measurer;
 pub(crate) use renderer::Window;

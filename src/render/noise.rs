@@ -1,8 +1,10 @@
-//! The noise estimate of the whole picture, read at a fixed series of sample counts.
+//! The noise estimate of the picture's subject, read at a fixed series of sample counts.
 
 use super::accumulator::Accumulator;
+use super::layers::Layers;
 use super::measure::Measurer;
 use crate::gpu::Gpu;
+use crate::settings::{Backdrop, Settings};
 use crate::shaders::{self, NOISE_GROUPS, NoiseConstants, NoiseSums};
 use anyhow::Result;
 use std::sync::Arc;
@@ -11,10 +13,29 @@ use std::sync::Arc;
 #[derive(Clone, Copy, Debug)]
 pub struct NoiseReading {
     pub samples: u32,
-    /// The relative RMS error. Unknown for a single sample, and while the picture is all black.
+    /// The relative RMS error of the pixels that show the model, or of all in `spheres`. Unknown for a single
+    /// sample, and while they are all black.
     pub noise: Option<f32>,
-    /// The mean of all pixels and channels.
+    /// The mean of all pixels and channels, with no backdrop.
     pub brightness: f32,
+    /// That of the pixels whose noise this is.
+    pub subject_brightness: f32,
+}
+
+/// Which pixels count, and what shows through them.
+#[derive(Clone, Copy)]
+pub struct Subject {
+    is_everything: bool,
+    /// The radiance that would look as bright as the backdrop does.
+    pub backdrop_radiance: f32,
+}
+
+impl Subject {
+    pub fn of(Settings { integral, look, .. }: &Settings) -> Self {
+        let shown =
+            if look.backdrop == Backdrop::Transparent { 0.5 } else { look.backdrop.linear().element_sum() / 3.0 };
+        Self { is_everything: integral.scene.as_model().is_none(), backdrop_radiance: shown / look.exposure.exp2() }
+    }
 }
 
 pub struct NoiseMeter {
@@ -48,10 +69,16 @@ impl NoiseMeter {
         self.readings = readings;
     }
 
-    pub fn ask(&mut self, mean: &Accumulator) -> Result<()> {
-        let (size, samples) = (mean.contents().size, mean.contents().samples);
-        self.measurer
-            .ask(mean, &[0, 1].map(|brightness_is_known| NoiseConstants { size, samples, brightness_is_known }))
+    pub fn ask(&mut self, mean: &Accumulator, subject: Subject) -> Result<()> {
+        let step = |brightness_is_known| NoiseConstants {
+            size: mean.contents().size,
+            samples: mean.contents().samples,
+            brightness_is_known,
+            all_is_subject: subject.is_everything.into(),
+            has_backdrop: (mean.contents().layers == Layers::Two).into(),
+            backdrop_radiance: subject.backdrop_radiance,
+        };
+        self.measurer.ask(mean, &[0, 1].map(step))
     }
 
     /// Takes in the readings that are ready or, with `wait`, all of them.
@@ -65,12 +92,12 @@ impl NoiseMeter {
     }
 
     /// Waits for a reading of the mean as it is now.
-    pub fn read(&mut self, mean: &Accumulator) -> Result<NoiseReading> {
+    pub fn read(&mut self, mean: &Accumulator, subject: Subject) -> Result<NoiseReading> {
         self.collect(true)?;
         if let Some(known) = self.readings.last().filter(|last| last.samples == mean.contents().samples) {
             return Ok(*known);
         }
-        self.ask(mean)?;
+        self.ask(mean, subject)?;
         // Not kept: an extra reading must not move the frame at which a render stops.
         let (question, sums) = self.measurer.collect(true)?[0];
         Ok(reading(&question, &sums))
@@ -78,10 +105,15 @@ impl NoiseMeter {
 }
 
 fn reading(&NoiseConstants { size, samples, .. }: &NoiseConstants, sums: &NoiseSums) -> NoiseReading {
-    let mean = |sums: &[f32]| sums.iter().copied().map(f64::from).sum::<f64>() / f64::from(size[0] * size[1]);
-    let (brightness, noise) = (mean(&sums.brightness_sums) as f32, mean(&sums.noise_sums).sqrt() as f32);
-    let is_known = noise.is_finite() && samples > 1 && brightness > 0.0;
-    NoiseReading { samples, noise: is_known.then_some(noise), brightness }
+    let total = |sums: &[f32]| sums.iter().copied().map(f64::from).sum::<f64>();
+    let brightness = (total(&sums.light_sums) / f64::from(size[0] * size[1])) as f32;
+    // A picture of the environment alone has no subject, and no noise to wait for.
+    let (subject_brightness, noise) = match total(&sums.pixel_counts) {
+        0.0 => (brightness, 0.0),
+        count => ((total(&sums.brightness_sums) / count) as f32, (total(&sums.noise_sums) / count).sqrt() as f32),
+    };
+    let is_known = noise.is_finite() && samples > 1 && subject_brightness > 0.0;
+    NoiseReading { samples, noise: is_known.then_some(noise), brightness, subject_brightness }
 }
 
 #[cfg(test)]

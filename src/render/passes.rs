@@ -1,25 +1,36 @@
 //! The passes that accumulate beside the mean, each in an accumulator of its own.
 
 use super::accumulator::{Accumulator, Series};
+use super::layers::Layers;
 use super::progress::Progress;
 use super::tracer::Tracer;
 use crate::gpu::Gpu;
-use crate::settings::{Integral, Pass, Settings, View};
+use crate::settings::{Integral, Settings, View};
 use crate::shaders::Quantity;
 use anyhow::Result;
 use std::collections::btree_map::{BTreeMap, Entry};
 use std::sync::Arc;
 
-/// Normals and albedo have only edges to smooth, and this many samples do that.
-const SURFACE_SAMPLES: u32 = 64;
+/// Surfaces have only edges and blur to smooth, so they get few of the samples that the light gets.
+pub fn surface_samples(light_samples: u32) -> u32 {
+    light_samples.clamp(1, (light_samples / 8).clamp(32, 256))
+}
+
+pub fn surface_quantity(view: View) -> Option<Quantity> {
+    match view {
+        View::Normals => Some(Quantity::Normal),
+        View::Albedo => Some(Quantity::Albedo),
+        View::Mean | View::Sample | View::Random | View::Noise => None,
+    }
+}
 
 /// What a pass is traced for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Purpose {
     /// It is shown in place of the mean.
     View,
-    /// The settings ask for it.
-    Kept(Pass),
+    /// The settings ask for passes, all of which come from this one.
+    Surface,
 }
 
 /// A series, and how many of its samples.
@@ -34,24 +45,17 @@ pub type Requests = BTreeMap<Purpose, Request>;
 /// The passes that go with a mean which has come this far. With `past`, the view is of that earlier frame.
 pub fn requests(settings: &Settings, present: Progress, past: Option<Progress>) -> Requests {
     let request = |quantity, first_sample, samples| Request { series: Series { quantity, first_sample }, samples };
-    let surface = |pass, mean: Progress| {
-        let quantity = match pass {
-            Pass::Normals => Quantity::Normal,
-            Pass::Albedo => Quantity::Albedo,
-        };
-        request(quantity, 0, mean.samples.clamp(1, SURFACE_SAMPLES))
-    };
     let shown = past.unwrap_or(present);
+    let surface = |quantity| request(quantity, 0, surface_samples(shown.samples));
     let (samples, latest) = (shown.samples.max(1), shown.frame_samples.max(1));
     let view = match settings.look.view {
         View::Mean | View::Noise => past.map(|_| request(Quantity::Radiance, 0, samples)),
         View::Sample => Some(request(Quantity::Radiance, samples - latest, latest)),
         View::Random => Some(request(Quantity::Random, samples - 1, 1)),
-        View::Normals => Some(surface(Pass::Normals, shown)),
-        View::Albedo => Some(surface(Pass::Albedo, shown)),
+        view @ (View::Normals | View::Albedo) => surface_quantity(view).map(surface),
     };
-    let kept = settings.passes.iter().map(|&pass| (Purpose::Kept(pass), surface(pass, present)));
-    kept.chain(view.map(|view| (Purpose::View, view))).collect()
+    let kept = (!settings.passes.is_empty()).then(|| (Purpose::Surface, surface(Quantity::Surface)));
+    kept.into_iter().chain(view.map(|view| (Purpose::View, view))).collect()
 }
 
 #[derive(Default)]
@@ -71,15 +75,22 @@ impl PassInProgress {
 
 impl Passes {
     /// Makes the images and the pipelines that the requests need, unless they exist.
-    pub fn prepare(&mut self, gpu: &Arc<Gpu>, tracer: &mut Tracer, size: [u32; 2], requests: &Requests) -> Result<()> {
+    pub fn prepare(
+        &mut self,
+        gpu: &Arc<Gpu>,
+        tracer: &mut Tracer,
+        integral: &Integral,
+        requests: &Requests,
+    ) -> Result<()> {
         for (&purpose, request) in requests {
             tracer.prepare(request.series.quantity)?;
             if let Entry::Vacant(vacant) = self.0.entry(purpose) {
-                let name = match purpose {
-                    Purpose::View => "view".to_owned(),
-                    Purpose::Kept(pass) => pass.to_string(),
+                let (name, layers) = match purpose {
+                    Purpose::View => ("view", Layers::of(integral)),
+                    Purpose::Surface => ("surface", Layers::Two),
                 };
-                vacant.insert(PassInProgress { accumulator: Accumulator::new(gpu, &name, size)?, request: None });
+                let accumulator = Accumulator::new(gpu, name, integral.size, layers)?;
+                vacant.insert(PassInProgress { accumulator, request: None });
             }
         }
         Ok(())
@@ -138,6 +149,10 @@ impl Passes {
     /// The pass, once it has something to show.
     pub fn get(&self, purpose: Purpose) -> Option<&Accumulator> {
         self.0.get(&purpose).map(|pass| &pass.accumulator).filter(|accumulator| accumulator.contents().samples > 0)
+    }
+
+    pub fn get_mut(&mut self, purpose: Purpose) -> Option<&mut Accumulator> {
+        self.0.get_mut(&purpose).map(|pass| &mut pass.accumulator)
     }
 
     /// The view's accumulator, if it is tracing the mean itself again.

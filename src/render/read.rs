@@ -1,7 +1,9 @@
 //! Brings pictures and figures back to the host. Everything here waits for the device.
 
 use super::accumulator::{Accumulator, Series};
-use super::noise::NoiseReading;
+use super::composite::composite;
+use super::layers::{Layers, second_layer_origin};
+use super::noise::{NoiseReading, Subject};
 use super::passes::Purpose;
 use super::readback::Pixels;
 use super::renderer::{Renderer, Shown};
@@ -14,28 +16,56 @@ use ash::vk;
 use bytemuck::Pod;
 
 impl Renderer {
-    /// The mean itself, whatever is on view. Alpha is the state of the noise estimate.
+    /// The mean itself, whatever is on view. Alpha is the state of the noise estimate. Before a backdrop, it is
+    /// the model's light alone.
     pub fn read_mean(&mut self) -> Result<Pixels<f32>> {
         self.expect_a_picture()?;
         self.read(&self.mean)
     }
 
-    /// One of the passes that the settings ask for.
-    pub fn read_pass(&mut self, pass: Pass) -> Result<Pixels<f32>> {
-        self.complete_passes()?;
-        self.read(self.passes.get(Purpose::Kept(pass)).with_context(|| format!("the settings ask for no {pass}"))?)
+    /// What goes with the mean before a backdrop: the fields of `Coverage` in `shaders/backdrop.glsl`.
+    pub fn read_coverage(&mut self) -> Result<Option<Pixels<f32>>> {
+        self.expect_a_picture()?;
+        self.read_second_layer(&self.mean)
     }
 
-    /// The linear values of what is on view, with no exposure or tone map.
+    /// One of the passes that the settings ask for. The depth is in the first component.
+    pub fn read_pass(&mut self, pass: Pass) -> Result<Pixels<f32>> {
+        ensure!(self.settings().passes.contains(&pass), "the settings ask for no {pass}");
+        self.complete_passes()?;
+        let surface = self.passes.get(Purpose::Surface).context("the passes have no samples")?;
+        let mut pixels = match pass {
+            Pass::Albedo => self.read(surface)?,
+            Pass::Normal | Pass::Depth => self.read_second_layer(surface)?.context("the passes have one layer")?,
+        };
+        for pixel in &mut pixels.values {
+            *pixel = if pass == Pass::Depth { [pixel[3], 0.0, 0.0, 0.0] } else { [pixel[0], pixel[1], pixel[2], 0.0] };
+        }
+        Ok(pixels)
+    }
+
+    /// The linear values of what is on view, with no exposure or tone map. Before a backdrop, alpha is the
+    /// opacity, and the colours are premultiplied.
     pub fn read_linear(&mut self) -> Result<Pixels<f32>> {
         self.complete_passes()?;
         match self.settings().look.view {
             View::Noise => self.read_resolved(Encoding::Values),
-            _ => self.read(self.on_view()),
+            View::Mean | View::Sample => {
+                let (light, coverage) = self.read_layers_on_view()?;
+                Ok(composite(light, coverage.as_ref(), self.settings().look.backdrop))
+            }
+            View::Random | View::Normals | View::Albedo => self.read(self.on_view()),
         }
     }
 
-    /// What is on view as a window shows it: through the same resolve and blit.
+    /// The mean that is on view, which may be a past one, and its coverage.
+    pub(crate) fn read_layers_on_view(&mut self) -> Result<(Pixels<f32>, Option<Pixels<f32>>)> {
+        self.complete_passes()?;
+        Ok((self.read(self.on_view())?, self.read_second_layer(self.on_view())?))
+    }
+
+    /// What is on view as a window shows it, through the same resolve and blit, but with straight alpha in place
+    /// of the window's chequers.
     pub fn read_srgb(&mut self) -> Result<Pixels<u8>> {
         self.complete_passes()?;
         self.read_resolved(Encoding::Srgb)
@@ -44,7 +74,7 @@ impl Renderer {
     /// Measures the noise of the mean as it is now.
     pub fn read_noise(&mut self) -> Result<NoiseReading> {
         self.expect_a_picture()?;
-        self.meter.read(&self.mean)
+        self.meter.read(&self.mean, Subject::of(self.settings()))
     }
 
     /// The seconds that the device has spent on the mean since its last restart, by its timestamps.
@@ -60,7 +90,7 @@ impl Renderer {
     /// Traces a picture of the loaded scene in an accumulator of its own.
     pub(crate) fn preview(&mut self, integral: &Integral, series: Series, samples: u32) -> Result<Pixels<f32>> {
         self.tracer.prepare(series.quantity)?;
-        let mut preview = Accumulator::new(self.gpu(), "preview", integral.size)?;
+        let mut preview = Accumulator::new(self.gpu(), "preview", integral.size, Layers::of(integral))?;
         preview.restart(integral, integral.size, series);
         preview.trace_to(&self.tracer, samples)?;
         self.read(&preview)
@@ -100,7 +130,13 @@ impl Renderer {
     }
 
     fn read(&self, accumulator: &Accumulator) -> Result<Pixels<f32>> {
-        self.readback.read(accumulator.images().newest_image())
+        self.readback.read_part(accumulator.images().newest_image(), [0, 0], accumulator.contents().size)
+    }
+
+    fn read_second_layer(&self, accumulator: &Accumulator) -> Result<Option<Pixels<f32>>> {
+        let (image, size) = (accumulator.images().newest_image(), accumulator.contents().size);
+        let has_one = accumulator.contents().layers == Layers::Two;
+        has_one.then(|| self.readback.read_part(image, second_layer_origin(size), size)).transpose()
     }
 
     fn prepare_output(&mut self, encoding: Encoding) -> Result<()> {

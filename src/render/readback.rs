@@ -35,18 +35,28 @@ impl Readback {
 
     /// Waits for the pixels of an image that has four `T` in each and the layout `GENERAL`.
     pub fn read<T: Pod>(&self, image: &Image) -> Result<Pixels<T>> {
-        let [width, height] = image.size();
+        self.read_part(image, [0, 0], image.size())
+    }
+
+    /// The same for a rectangle of it.
+    pub fn read_part<T: Pod>(
+        &self,
+        image: &Image,
+        [left, top]: [u32; 2],
+        [width, height]: [u32; 2],
+    ) -> Result<Pixels<T>> {
+        assert!(left + width <= image.size()[0] && top + height <= image.size()[1]);
         let mut values = limits::reserve("the picture", width as usize * height as usize)?;
         let strip_height = STRIP_BYTES / (width as usize * size_of::<[T; 4]>());
-        for top in (0..height).step_by(strip_height) {
-            let rows = top..height.min(top + strip_height as u32);
-            let region = [transfer::rows_of(image, rows.clone())];
+        for done in (0..height).step_by(strip_height) {
+            let rows = (height - done).min(strip_height as u32);
+            let region = [transfer::rectangle([left, top + done], [width, rows])];
             // SAFETY: the strip has room for these rows, and the image's owner waits before dropping it.
             transfer::with_image(&self.commands, image, TRANSFER_SRC, |device, cmd| unsafe {
                 device.cmd_copy_image_to_buffer(cmd, *image.raw, TRANSFER_SRC, *self.strip.raw, &region);
             })?;
             self.commands.wait()?;
-            values.extend_from_slice(&self.strip.contents()[..rows.len() * width as usize]);
+            values.extend_from_slice(&self.strip.contents()[..(rows * width) as usize]);
         }
         Ok(Pixels { size: [width, height], values })
     }

@@ -2,21 +2,22 @@
 
 use super::accumulator::{Accumulator, Series, Target};
 use super::batch::Quota;
-use super::noise::{NoiseMeter, NoiseReading, next_reading_after};
+use super::layers::Layers;
+use super::noise::{NoiseMeter, NoiseReading, Subject, next_reading_after};
 use super::passes::{self, Passes, Purpose, Requests};
+use super::picture_images::{PictureImages, check_room};
 use super::progress::Progress;
-use super::readback::{Pixels, Readback};
+use super::readback::Readback;
 use super::resolver::{Appearance, Encoding, Resolver};
 use super::snapshot::Snapshot;
 use super::tracer::Tracer;
-use crate::accumulation::Accumulation;
-use crate::frame_parts::{Display, Outcome, Panel};
+use crate::frame_parts::{Outcome, Panel};
 use crate::gpu::{Calls, Commands, Gpu, Image, Swapchain};
-use crate::limits;
-use crate::settings::{Schedule, Settings, Spp};
-use crate::shaders::{self, FrameShaders};
-use anyhow::{Result, ensure};
+use crate::settings::{Schedule, Settings};
+use crate::shaders::{self, FrameShaders, Quantity};
+use anyhow::Result;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 /// Renders one [`Settings`] at a time on one device. It holds the only lasting copy of them, and
 /// changes that only in [`Self::apply`].
@@ -36,6 +37,10 @@ pub struct Renderer {
     settings: Settings,
     /// The earlier frame that is on view in place of the present one.
     past: Option<Progress>,
+    is_for_view_alone: bool,
+    /// For the time limit: when [`Self::advance`] began this mean, and how long it has been traced for.
+    began: Option<Instant>,
+    traced: Duration,
     gpu: Arc<Gpu>,
 }
 
@@ -44,11 +49,20 @@ pub type Window<'a> = (&'a Swapchain, Panel<'a>);
 
 impl Renderer {
     pub fn new(gpu: &Arc<Gpu>, settings: Settings) -> Result<Self> {
+        Self::build(gpu, settings, false)
+    }
+
+    /// One that traces no light while the view is of normals or albedo. The schedule then counts that view's samples.
+    pub(crate) fn for_view_alone(gpu: &Arc<Gpu>, settings: Settings) -> Result<Self> {
+        Self::build(gpu, settings, true)
+    }
+
+    fn build(gpu: &Arc<Gpu>, settings: Settings, is_for_view_alone: bool) -> Result<Self> {
         settings.check()?;
-        let size = settings.integral.size;
-        check_room(gpu, size)?;
+        let (size, layers) = (settings.integral.size, Layers::of(&settings.integral));
+        check_room(gpu, size, layers)?;
         let mut renderer = Self {
-            mean: Accumulator::new(gpu, "mean", size)?,
+            mean: Accumulator::new(gpu, "mean", size, layers)?,
             passes: Passes::default(),
             meter: NoiseMeter::new(gpu)?,
             resolver: Resolver::new(gpu, shaders::FRAME.resolve, size)?,
@@ -58,8 +72,12 @@ impl Renderer {
             shaders: shaders::FRAME,
             settings,
             past: None,
+            is_for_view_alone,
+            began: None,
+            traced: Duration::ZERO,
             gpu: gpu.clone(),
         };
+        renderer.tracer.prepare(renderer.own_quantity(&renderer.settings))?;
         renderer.show_past(None)?;
         renderer.restart();
         Ok(renderer)
@@ -80,17 +98,20 @@ impl Renderer {
         }
         settings.check()?;
         let (gpu, old, new) = (&self.gpu, &self.settings.integral, &settings.integral);
-        let restarts = old != new;
+        let quantity = self.own_quantity(settings);
+        let restarts = old != new || quantity != self.own_quantity(&self.settings);
+        let keeps_images = old.size == new.size && Layers::of(old) == Layers::of(new);
 
         // First all that can fail, beside what it will replace.
         let mut tracer = match Tracer::serves_both(old, new) {
             true => None,
             false => Some(Tracer::new(gpu, &self.shaders, new, Some(&self.tracer))?),
         };
-        let mut resized = (old.size != new.size).then(|| PictureImages::new(gpu, new.size)).transpose()?;
-        let requests = passes::requests(settings, self.progress(), self.past.filter(|_| !restarts));
+        let mut resized = (!keeps_images).then(|| PictureImages::new(gpu, new)).transpose()?;
+        let requests = self.requests_for(settings, self.past.filter(|_| !restarts));
+        tracer.as_mut().unwrap_or(&mut self.tracer).prepare(quantity)?;
         let passes = resized.as_mut().map_or(&mut self.passes, |resized| &mut resized.passes);
-        passes.prepare(gpu, tracer.as_mut().unwrap_or(&mut self.tracer), new.size, &requests)?;
+        passes.prepare(gpu, tracer.as_mut().unwrap_or(&mut self.tracer), new, &requests)?;
         if tracer.is_some() || resized.is_some() {
             gpu.wait_idle()?;
         }
@@ -117,28 +138,13 @@ impl Renderer {
         self.restart_at(self.settings.integral.size);
     }
 
-    /// Goes on from a mean that [`Self::read_mean`] gave for the same integral.
-    pub fn resume(&mut self, mean: &Pixels<f32>, samples: u32, rejected_samples: u64) -> Result<()> {
-        ensure!(mean.size == self.settings.integral.size, "the mean has another size");
-        ensure!((1..=limits::SAMPLES).contains(&samples), "a mean has 1 to {} samples", limits::SAMPLES);
-        let progress = match self.settings.schedule.spp {
-            Spp::Fixed(spp) => Progress::at(samples, spp),
-            Spp::Auto => Progress::at(samples, samples),
-        };
-        let snapshot = Snapshot::of_pixels(&self.gpu, mean, progress, rejected_samples)?;
-        // Dropped before the snapshot, which waits for the copy.
-        let commands = Commands::new(&self.gpu, "resume")?;
-        self.restore(&commands, &snapshot, Vec::new())?;
-        self.ask_for_noise_if_due(false)
-    }
-
     pub fn progress(&self) -> Progress {
         self.mean.progress()
     }
 
-    /// Whether the mean has reached the frame limit, the sample limit or the wanted noise.
+    /// Whether the mean has reached the frame limit, the sample limit, the time limit or the wanted noise.
     pub fn is_finished(&self) -> bool {
-        self.settings.schedule.is_met(self.progress(), &self.meter)
+        self.settings.schedule.is_met(self.progress(), &self.meter, self.traced)
     }
 
     /// Whether [`Self::advance`] has anything left to do, for the mean or for a pass.
@@ -149,6 +155,7 @@ impl Renderer {
     /// Traces some more with no window. It returns quickly, usually with the device still working.
     pub fn advance(&mut self) -> Result<()> {
         let (schedule, before) = (self.settings.schedule, self.progress());
+        self.traced = self.began.get_or_insert_with(Instant::now).elapsed();
         self.meter.collect(self.quota(&schedule).is_none())?;
         let quota = self.quota(&schedule);
         let mut requests = self.requests();
@@ -191,10 +198,29 @@ impl Renderer {
 
     /// Restarts with a picture that may be smaller than the settings', to be stretched by the blit.
     pub(crate) fn restart_at(&mut self, size: [u32; 2]) {
-        self.mean.restart(&self.settings.integral, size, Series::default());
+        self.mean.restart(
+            &self.settings.integral,
+            size,
+            Series { quantity: self.own_quantity(&self.settings), first_sample: 0 },
+        );
+        (self.began, self.traced) = (None, Duration::ZERO);
         self.passes.restart();
         self.meter.restart(Vec::new());
         self.past = None;
+    }
+
+    /// False if the mean's images hold a view of the surfaces: see [`Self::for_view_alone`].
+    pub(crate) fn holds_light(&self) -> bool {
+        self.own_quantity(&self.settings) == Quantity::Radiance
+    }
+
+    fn own_quantity(&self, settings: &Settings) -> Quantity {
+        passes::surface_quantity(settings.look.view).filter(|_| self.is_for_view_alone).unwrap_or_default()
+    }
+
+    /// For a window, which pauses, and so keeps the time itself.
+    pub(crate) fn set_time_traced(&mut self, traced: Duration) {
+        self.traced = traced;
     }
 
     /// Restarts, and goes on from a snapshot of the same integral.
@@ -207,8 +233,8 @@ impl Renderer {
 
     /// Puts an earlier frame on view, or with `None` the present one. Meanwhile the mean waits, untouched.
     pub(crate) fn show_past(&mut self, past: Option<Progress>) -> Result<()> {
-        let requests = passes::requests(&self.settings, self.progress(), past);
-        self.passes.prepare(&self.gpu, &mut self.tracer, self.settings.integral.size, &requests)?;
+        let requests = self.requests_for(&self.settings, past);
+        self.passes.prepare(&self.gpu, &mut self.tracer, &self.settings.integral, &requests)?;
         self.past = past;
         Ok(())
     }
@@ -230,7 +256,7 @@ impl Renderer {
     /// How far the next submit may take the mean under this schedule, if anywhere.
     pub(crate) fn quota(&self, schedule: &Schedule) -> Option<Quota> {
         let affordable = self.mean.affordable_samples(self.mean.size()) as u32;
-        schedule.quota(self.progress(), &self.meter, affordable).filter(|_| self.past.is_none())
+        schedule.quota(self.progress(), &self.meter, self.traced, affordable).filter(|_| self.past.is_none())
     }
 
     pub(crate) fn samples_a_sweep(&self) -> u32 {
@@ -259,7 +285,8 @@ impl Renderer {
             Some(view) => (view.contents(), Some(view.images().set())),
             None => (self.mean.contents_after(&batch), None),
         };
-        let appearance = Appearance::new(contents, &self.settings.look, self.meter.readings(), encoding);
+        let keeps_alpha = matches!(place, Shown::InImage(_));
+        let appearance = Appearance::new(contents, &self.settings, self.meter.readings(), encoding, keeps_alpha);
         let resolve = self.resolver.resolve(appearance, instead_of_mean)?;
         let target = match place {
             Shown::InWindow(swapchain, panel) => Target::Window(resolve, swapchain, panel),
@@ -281,7 +308,7 @@ impl Renderer {
         let is_watched = plotted || self.settings.schedule.until_noise.is_some();
         let is_due = next_reading_after(progress.samples - progress.frame_samples) <= progress.samples;
         if progress.between_frames() && ((is_watched && is_due) || self.is_finished()) {
-            self.meter.ask(&self.mean)?;
+            self.meter.ask(&self.mean, Subject::of(&self.settings))?;
         }
         Ok(())
     }
@@ -331,10 +358,11 @@ impl Renderer {
     /// The shaders must be valid SPIR-V, keep the interface of the built-in ones, and stay within their buffers.
     #[doc(hidden)]
     pub unsafe fn replace_shaders(&mut self, shaders: FrameShaders) -> Result<()> {
-        let (gpu, size) = (&self.gpu, self.settings.integral.size);
-        let mut tracer = Tracer::new(gpu, &shaders, &self.settings.integral, Some(&self.tracer))?;
-        let mut images = PictureImages::new(gpu, size)?;
-        images.passes.prepare(gpu, &mut tracer, size, &self.requests())?;
+        let (gpu, integral) = (&self.gpu, &self.settings.integral);
+        let mut tracer = Tracer::new(gpu, &shaders, integral, Some(&self.tracer))?;
+        tracer.prepare(self.own_quantity(&self.settings))?;
+        let mut images = PictureImages::new(gpu, integral)?;
+        images.passes.prepare(gpu, &mut tracer, integral, &self.requests())?;
         self.mean.gpu_seconds()?;
         self.replace_images(images);
         self.resolver.replace_shader(shaders.resolve.clone());
@@ -354,12 +382,18 @@ impl Renderer {
     }
 
     fn requests(&self) -> Requests {
-        passes::requests(&self.settings, self.progress(), self.past)
+        self.requests_for(&self.settings, self.past)
+    }
+
+    fn requests_for(&self, settings: &Settings, past: Option<Progress>) -> Requests {
+        let mut requests = passes::requests(settings, self.progress(), past);
+        requests.retain(|&purpose, _| purpose != Purpose::View || self.own_quantity(settings) == Quantity::Radiance);
+        requests
     }
 
     /// The device must be idle.
-    fn replace_images(&mut self, PictureImages { passes, means, display }: PictureImages) {
-        self.mean.replace_images(means);
+    fn replace_images(&mut self, PictureImages { passes, means, layers, display }: PictureImages) {
+        self.mean.replace_images(means, display.image.size(), layers);
         self.resolver.replace_display(display);
         (self.passes, self.output) = (passes, None);
     }
@@ -368,28 +402,4 @@ impl Renderer {
 pub(super) enum Shown<'a> {
     InWindow(&'a Swapchain, Panel<'a>),
     InImage(&'a Image),
-}
-
-/// Everything that has the picture's size.
-struct PictureImages {
-    passes: Passes,
-    means: Accumulation,
-    display: Display,
-}
-
-impl PictureImages {
-    fn new(gpu: &Arc<Gpu>, size: [u32; 2]) -> Result<Self> {
-        check_room(gpu, size)?;
-        Ok(Self {
-            passes: Passes::default(),
-            means: Accumulation::new(gpu, "mean", size)?,
-            display: Display::new(gpu, size)?,
-        })
-    }
-}
-
-/// For the two means and the display image.
-fn check_room(gpu: &Gpu, [width, height]: [u32; 2]) -> Result<()> {
-    let image_bytes = 16 * u64::from(width) * u64::from(height);
-    gpu.check_room(&format!("a picture of {width}x{height}"), 3 * image_bytes, image_bytes)
 }

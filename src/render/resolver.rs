@@ -2,12 +2,13 @@
 //! constants, because software drivers run both sides of every branch.
 
 use super::accumulator::Contents;
-use super::noise::NoiseReading;
+use super::layers::Layers;
+use super::noise::{NoiseReading, Subject};
 use crate::accumulation;
 use crate::frame_parts::{Display, Resolve};
 use crate::gpu::{Binding, Gpu, Pipeline, Swapchain};
-use crate::settings::{Look, View};
-use crate::shaders::{Content, Quantity, ResolveConstants};
+use crate::settings::{Backdrop, Settings, View};
+use crate::shaders::{BackdropKind, Content, Quantity, ResolveConstants};
 use anyhow::Result;
 use ash::vk;
 use std::borrow::Cow;
@@ -35,27 +36,55 @@ impl Encoding {
 #[derive(Clone, Copy, PartialEq)]
 pub struct Appearance {
     contents: Contents,
-    specialization: [u32; 3],
+    specialization: [u32; 4],
     constants: ResolveConstants,
 }
 
 impl Appearance {
-    pub fn new(contents: Contents, look: &Look, readings: &[NoiseReading], encoding: Encoding) -> Self {
+    /// With `keeps_alpha` a transparent backdrop stays so. A screen gets chequers.
+    pub fn new(
+        contents: Contents,
+        settings: &Settings,
+        readings: &[NoiseReading],
+        encoding: Encoding,
+        keeps_alpha: bool,
+    ) -> Self {
+        let look = &settings.look;
+        let backdrop = match look.backdrop {
+            _ if contents.layers == Layers::One || contents.samples == 0 => BackdropKind::None,
+            Backdrop::Colour(_) => BackdropKind::Colour,
+            Backdrop::Transparent if keeps_alpha => BackdropKind::Alpha,
+            Backdrop::Transparent => BackdropKind::Chequers,
+        };
         let content = match (contents.quantity, look.view) {
             (Quantity::Radiance, View::Noise) if encoding == Encoding::Values => Content::NoiseValues,
             (Quantity::Radiance, View::Noise) => Content::Noise,
             (Quantity::Radiance, _) => Content::Light,
-            (Quantity::Albedo, _) => Content::Colour,
+            (Quantity::Albedo | Quantity::Surface, _) => Content::Colour,
             (Quantity::Normal | Quantity::Random | Quantity::Pick, _) => Content::Data,
         };
         let Contents { size, samples, .. } = contents;
         // The same floor as in `measure_noise.comp`, from the reading nearest to the mean on view.
         let reading = readings.iter().min_by_key(|reading| reading.samples.abs_diff(samples));
-        let dark = reading.filter(|_| look.view == View::Noise).map_or(0.1, |reading| 0.25 * reading.brightness);
+        let dark =
+            reading.filter(|_| look.view == View::Noise).map_or(0.1, |reading| 0.25 * reading.subject_brightness);
         Self {
             contents,
-            specialization: [content as u32, look.tonemap as u32, u32::from(encoding == Encoding::Srgb)],
-            constants: ResolveConstants { size, samples, exposure: look.exposure.exp2(), dark },
+            specialization: [
+                content as u32,
+                look.tonemap as u32,
+                u32::from(encoding == Encoding::Srgb),
+                backdrop as u32,
+            ],
+            constants: ResolveConstants {
+                size,
+                samples,
+                exposure: look.exposure.exp2(),
+                dark,
+                backdrop_radiance: Subject::of(settings).backdrop_radiance,
+                padding: [0; 2],
+                backdrop: look.backdrop.linear(),
+            },
         }
     }
 }
@@ -65,7 +94,7 @@ pub struct Resolver {
     /// What the last resolve that was submitted left there.
     pub on_display: Option<Appearance>,
     spirv: Cow<'static, [u8]>,
-    pipelines: HashMap<[u32; 3], Pipeline>,
+    pipelines: HashMap<[u32; 4], Pipeline>,
     gpu: Arc<Gpu>,
 }
 

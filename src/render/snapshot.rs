@@ -1,6 +1,7 @@
 //! A copy of a mean, from which an accumulator can go on.
 
 use super::accumulator::Accumulator;
+use super::layers::{Layers, second_layer_origin};
 use super::progress::Progress;
 use super::readback::Pixels;
 use super::transfer;
@@ -15,6 +16,7 @@ const COUNT_BYTES: usize = size_of::<u64>();
 pub struct Snapshot {
     /// The pixels, and then the count of rejected samples.
     buffer: Buffer,
+    /// That of the image, with all its layers.
     size: [u32; 2],
     progress: Progress,
 }
@@ -42,11 +44,25 @@ impl Snapshot {
         })
     }
 
-    pub fn of_pixels(gpu: &Arc<Gpu>, mean: &Pixels<f32>, progress: Progress, rejected_samples: u64) -> Result<Self> {
-        let mut snapshot = Self { progress, ..Self::on_host(gpu, mean.size)? };
+    /// Of a mean's layers, which are one picture or two of the same size.
+    pub fn of_pixels(
+        gpu: &Arc<Gpu>,
+        layers: &[&Pixels<f32>],
+        progress: Progress,
+        rejected_samples: u64,
+    ) -> Result<Self> {
+        let size @ [width, height] = layers[0].size;
+        let image_size = if layers.len() == 1 { Layers::One } else { Layers::Two }.image_size(size);
+        let mut snapshot = Self { progress, ..Self::on_host(gpu, image_size)? };
         let (pixels, count) = snapshot.buffer.bytes_mut().split_last_chunk_mut().expect("there is room for the count");
-        ensure!(size_of_val(&mean.values[..]) == pixels.len(), "the mean does not have the pixels that its size says");
-        pixels.copy_from_slice(bytemuck::cast_slice(&mean.values));
+        for (layer, [left, top]) in layers.iter().zip([[0, 0], second_layer_origin(size)]) {
+            let is_whole = layer.size == size && layer.values.len() == width as usize * height as usize;
+            ensure!(is_whole, "the mean does not have the pixels that its size says");
+            let rows = pixels.chunks_mut(16 * image_size[0] as usize).skip(top as usize);
+            for (row, values) in rows.zip(layer.values.chunks(width as usize)) {
+                row[16 * left as usize..][..size_of_val(values)].copy_from_slice(bytemuck::cast_slice(values));
+            }
+        }
         *count = rejected_samples.to_ne_bytes();
         Ok(snapshot)
     }
@@ -63,7 +79,7 @@ impl Snapshot {
         let count = vk::BufferCopy { src_offset: 0, dst_offset: self.count_offset(), size: COUNT_BYTES as u64 };
         // SAFETY: the buffer has room for an image of this size, and for the count.
         transfer::with_image(commands, image, Layout::TRANSFER_SRC_OPTIMAL, |device, cmd| unsafe {
-            let all = [transfer::rows_of(image, 0..self.size[1])];
+            let all = [transfer::rectangle([0, 0], self.size)];
             device.cmd_copy_image_to_buffer(cmd, *image.raw, Layout::TRANSFER_SRC_OPTIMAL, buffer, &all);
             device.cmd_copy_buffer(cmd, *images.rejected.raw, buffer, &[count]);
         })?;
@@ -79,7 +95,7 @@ impl Snapshot {
         let count = vk::BufferCopy { src_offset: self.count_offset(), dst_offset: 0, size: COUNT_BYTES as u64 };
         // SAFETY: as in `take`.
         transfer::with_image(commands, image, Layout::TRANSFER_DST_OPTIMAL, |device, cmd| unsafe {
-            let all = [transfer::rows_of(image, 0..self.size[1])];
+            let all = [transfer::rectangle([0, 0], self.size)];
             device.cmd_copy_buffer_to_image(cmd, buffer, *image.raw, Layout::TRANSFER_DST_OPTIMAL, &all);
             device.cmd_copy_buffer(cmd, buffer, *images.rejected.raw, &[count]);
         })?;

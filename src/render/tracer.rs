@@ -4,6 +4,7 @@ use super::upload::UploadedModel;
 use crate::accumulation;
 use crate::gpu::{Binding, Buffer, DescriptorSet, Gpu, Pipeline, Resource};
 use crate::scene::Scene;
+use crate::scene::packed::{bits, code};
 use crate::settings::{Integral, Sampler};
 use crate::shaders::{FrameShaders, GROUP, Quantity, TraceConstants};
 use anyhow::Result;
@@ -45,7 +46,7 @@ impl Tracer {
             Scene::Spheres(spheres) => (Buffer::with_data(gpu, "scene", &[*spheres])?, None),
             Scene::Model(scene) => {
                 let model = UploadedModel::new(gpu, scene, previous.and_then(|previous| previous.model.as_ref()))?;
-                (Buffer::with_data(gpu, "scene", &[model.uniforms()])?, Some(model))
+                (Buffer::with_data(gpu, "scene", &[model.uniforms(integral.clamp)])?, Some(model))
             }
         };
         let most_legs = gpu.adapter.properties.limits.max_compute_work_group_invocations / (GROUP[0] * GROUP[1]);
@@ -55,7 +56,8 @@ impl Tracer {
             Some(_) if relay_legs > 1 => (shaders.trace_model_relay.clone(), shaders.trace_model_pass.clone()),
             Some(_) => (shaders.trace_model.clone(), shaders.trace_model_pass.clone()),
         };
-        let features = model.as_ref().map_or(0, UploadedModel::features);
+        let features =
+            model.as_ref().map_or(0, UploadedModel::features) | bits([(code::FEATURE_CLAMP, integral.clamp.is_some())]);
         let variant = Variant {
             radiance_shader,
             pass_shader,
@@ -82,7 +84,10 @@ impl Tracer {
 
     /// Whether a tracer made for one integral can trace the other.
     pub fn serves_both(one: &Integral, other: &Integral) -> bool {
-        one.scene == other.scene && switches(one) == switches(other) && relay_legs(one) == relay_legs(other)
+        one.scene == other.scene
+            && one.clamp == other.clamp
+            && switches(one) == switches(other)
+            && relay_legs(one) == relay_legs(other)
     }
 
     /// Makes the pipeline for a quantity, unless it exists.

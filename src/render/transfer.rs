@@ -6,7 +6,6 @@
 use crate::gpu::{COLOR_LAYER, Commands, Image, WHOLE_IMAGE};
 use anyhow::Result;
 use ash::vk::{self, AccessFlags2 as Access, ImageLayout as Layout, PipelineStageFlags2 as Stage};
-use std::ops::Range;
 
 /// Submits the copies or fills that `record` makes, between two barriers.
 pub fn between_frames(commands: &Commands, record: impl FnOnce(&ash::Device, vk::CommandBuffer)) -> Result<()> {
@@ -93,10 +92,10 @@ pub fn after_blit(commands: &Commands, image: &Image) -> Result<()> {
     })
 }
 
-/// Whole rows of an image, packed from the start of a buffer.
-pub fn rows_of(image: &Image, rows: Range<u32>) -> vk::BufferImageCopy {
+/// A rectangle of an image, packed from the start of a buffer.
+pub fn rectangle([left, top]: [u32; 2], [width, height]: [u32; 2]) -> vk::BufferImageCopy {
     vk::BufferImageCopy::default()
         .image_subresource(COLOR_LAYER)
-        .image_offset(vk::Offset3D { x: 0, y: rows.start as i32, z: 0 })
-        .image_extent(vk::Extent3D { width: image.extent.width, height: rows.end - rows.start, depth: 1 })
+        .image_offset(vk::Offset3D { x: left as i32, y: top as i32, z: 0 })
+        .image_extent(vk::Extent3D { width, height, depth: 1 })
 }

@@ -1,11 +1,15 @@
 //! A model's buffers on the device. An edit or a new pose uploads only what it has changed.
 
 use crate::gpu::{Buffer, Gpu, Resource, TexelBuffer};
-use crate::scene::packed::{ModelUniforms, code};
-use crate::scene::{Asset, Lamps, Model, ModelScene, albedo};
+use crate::scene::packed::{ModelUniforms, PackedMaterial, code};
+use crate::scene::{Asset, Bounds, Lamps, Material, Model, ModelScene, albedo};
 use anyhow::Result;
+use glam::Vec3;
 use std::rc::Rc;
 use std::sync::Arc;
+
+/// In radii of the model.
+const FLOOR_REACH: f64 = 1e4;
 
 /// What no pose changes.
 struct AssetBuffers {
@@ -92,9 +96,12 @@ impl UploadedModel {
 
         let (mut packed, mut first_texture) = (Vec::new(), 0);
         for (index, (material, &density)) in scene.materials().iter().zip(&lamps.table.densities).enumerate() {
-            packed.push(material.pack(first_texture, density, model.meshes().reaches.get(&index).copied()));
+            let own = material.pack(first_texture, density, model.meshes().reaches.get(&index).copied());
+            packed.push(PackedMaterial { emission: scene.staging.emission_strength * own.emission, ..own });
             first_texture += material.textures.len() as u32;
         }
+        // The floor's comes last.
+        packed.push(Material::matte(Vec3::ONE).pack(0, 0.0, None));
         let materials = Buffer::with_data(gpu, "materials", &packed)?;
         Ok(Self { scene: scene.clone(), asset, pose, lamps, environment, albedos, materials })
     }
@@ -108,8 +115,11 @@ impl UploadedModel {
         self.scene.features(&self.lamps.table)
     }
 
-    pub fn uniforms(&self) -> ModelUniforms {
+    pub fn uniforms(&self, clamp: Option<f32>) -> ModelUniforms {
         let Self { scene, asset, pose, lamps, environment, albedos, materials } = self;
+        let meshes = scene.model().meshes();
+        let bounds = Bounds::around(meshes.extremes.iter().map(|point| point - meshes.origin));
+        let floor_height = scene.floor_height() - meshes.origin.y;
         ModelUniforms {
             corners: pose.corners.address(),
             vertices: pose.vertices.address(),
@@ -131,7 +141,15 @@ impl UploadedModel {
             light_count: scene.model().lights().len() as u32,
             environment_strength: scene.environment.factor() * scene.environment_strength,
             environment_turns: (scene.environment_rotation / 360.0).rem_euclid(1.0),
-            padding: [0; 2],
+            light_strength: scene.staging.light_strength,
+            clamp: clamp.unwrap_or_default(),
+            footprint: [bounds.min.x, bounds.min.z, bounds.max.x, bounds.max.z].map(|at| at as f32),
+            open_floor_radiance: scene.environment.level_radiance() * scene.environment_strength,
+            floor_material: scene.materials().len() as u32,
+            floor_height: floor_height as f32,
+            floor_reach: (FLOOR_REACH * bounds.radius()) as f32,
+            model_height: (bounds.max.y - floor_height).max(1e-4 * bounds.radius()) as f32,
+            padding: 0,
         }
     }
 }

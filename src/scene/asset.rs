@@ -4,9 +4,11 @@ use super::choice::{Choices, choose};
 use super::description::{Arrangement, Description};
 use super::gltf::{Gltf, Support};
 use super::material::{Image, Material};
+use super::meshes::{extremes, locate};
 use super::pose::{Moment, NamedAnimation, Pose};
 use super::provenance::Provenance;
 use anyhow::Result;
+use glam::DVec3;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -65,6 +67,17 @@ impl Asset {
             Shapes::Gltf(gltf) => gltf.arrange(pose),
             Shapes::Described(at_rest) => at_rest.in_pose(pose),
         }
+    }
+
+    /// The outermost points in a pose. It builds no tree.
+    pub(crate) fn extremes(&self, pose: &Pose) -> Result<Vec<DVec3>> {
+        let Arrangement { meshes, placements, moving, .. } = self.arrange(pose)?;
+        Ok(extremes(&meshes, &placements).unwrap_or(locate(&meshes, &placements, &moving)?.1.corners().into()))
+    }
+
+    /// What [`Self::inputs`] would be, from the file's JSON alone. For a file that cannot be read, only that file.
+    pub(crate) fn inputs_of(path: &Path, allowed_folders: &[PathBuf]) -> Vec<PathBuf> {
+        Gltf::inputs_of(path, allowed_folders).unwrap_or_else(|_| vec![path.to_owned()])
     }
 
     pub fn provenance(&self) -> &Provenance {

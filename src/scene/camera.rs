@@ -142,12 +142,30 @@ impl Camera {
 
     /// Turns around the target, by radians to the right and up. It stops short of the poles.
     pub fn orbit(&mut self, angles: DVec2) {
+        self.eye = self.target + self.turn(angles) * (self.eye - self.target);
+        self.up = DVec3::Y;
+    }
+
+    /// The same around the eye.
+    pub fn look_around(&mut self, angles: DVec2) {
+        self.target = self.eye + self.turn(angles) * (self.target - self.eye);
+        self.up = DVec3::Y;
+    }
+
+    /// Makes a point the target. A perspective camera turns to it, and an orthographic one slides.
+    pub fn centre_on(&mut self, point: DVec3) {
+        if self.orthographic.is_some() {
+            let forward = self.axes()[2];
+            self.eye = point - (point - self.eye).dot(forward) * forward;
+        }
+        self.target = point;
+    }
+
+    fn turn(&self, angles: DVec2) -> DQuat {
         let [right, _, forward] = self.axes();
         let pitch = forward.y.clamp(-1.0, 1.0).asin();
         let change = (pitch + angles.y).clamp(pitch.min(-1.55), pitch.max(1.55)) - pitch;
-        let turn = DQuat::from_rotation_y(-angles.x) * DQuat::from_axis_angle(right, change);
-        self.eye = self.target + turn * (self.eye - self.target);
-        self.up = DVec3::Y;
+        DQuat::from_rotation_y(-angles.x) * DQuat::from_axis_angle(right, change)
     }
 
     /// The side from which it sees its target. From straight above or below, its way up gives the azimuth.
@@ -186,6 +204,16 @@ impl Camera {
         let offset = offset.x * right + offset.y * up + offset.z * forward;
         self.eye += offset;
         self.target += offset;
+    }
+
+    /// As [`Self::fit_to`], for a rectangle in the middle that has these shares of the picture's sides.
+    pub fn fit_to_middle(&mut self, points: &[DVec3], size: [u32; 2], shares: DVec2) {
+        let fov = self.fov;
+        if shares != DVec2::ONE {
+            self.fov = 2.0 * (shares.y * (0.5 * fov).to_radians().tan()).atan().to_degrees();
+        }
+        self.fit_to(points, (shares * glam::UVec2::from(size).as_dvec2()).ceil().as_uvec2().into());
+        (self.fov, self.orthographic) = (fov, self.orthographic.map(|height| height / shares.y));
     }
 
     /// Keeps the direction, and moves until the points just fit in the picture.

@@ -31,6 +31,8 @@ pub struct EnvironmentMap {
     pub texels: Vec<[f32; 4]>,
     /// Over the rows, then over each row's texels. Empty if the map is too even to be worth aiming at.
     pub cdfs: Vec<f32>,
+    /// The radiance that it gives a level, white surface.
+    level_radiance: Vec3,
 }
 
 impl Environment {
@@ -139,6 +141,11 @@ impl Environment {
         self.factor
     }
 
+    /// The radiance that it gives a level, white surface.
+    pub(crate) fn level_radiance(&self) -> Vec3 {
+        self.map.as_ref().map_or(Vec3::splat(self.factor), |map| map.level_radiance)
+    }
+
     #[doc(hidden)]
     pub fn map(&self) -> Option<&EnvironmentMap> {
         self.map.as_ref()
@@ -184,8 +191,16 @@ impl EnvironmentMap {
             size: [width as u32, height as u32],
             texels: pixels.par_iter().enumerate().map(texel).collect(),
             cdfs: over_rows.iter().chain(rows.iter().flat_map(|(row, _)| row)).copied().filter(|_| aimed).collect(),
+            level_radiance: level_radiance(width, pixels),
         }
     }
+}
+
+fn level_radiance(width: usize, pixels: &[Vec3]) -> Vec3 {
+    // The share of a level surface's light that comes from above a row's upper edge.
+    let above = |row: usize| (PI * (row as f32 / (pixels.len() / width) as f32).min(0.5)).sin().powi(2);
+    let mean = |row: &[Vec3]| (row.iter().map(|pixel| pixel.as_dvec3()).sum::<glam::DVec3>() / width as f64).as_vec3();
+    pixels.chunks(width).enumerate().map(|(y, row)| (above(y + 1) - above(y)) * mean(row)).sum()
 }
 
 fn halved([width, height]: [usize; 2], pixels: &[Vec3]) -> ([usize; 2], Vec<Vec3>) {

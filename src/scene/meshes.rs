@@ -181,7 +181,7 @@ fn reaches(meshes: &[Vec<Primitive>], uses: &[Vec<DAffine3>]) -> HashMap<usize, 
 
 /// The scene's bounds, and a point among its triangles from which floats can reach them precisely. If any
 /// mesh stands still, that point does too.
-fn locate(
+pub(super) fn locate(
     meshes: &[Vec<Primitive>],
     placements: &[(usize, DAffine3)],
     moving: &BTreeSet<usize>,
@@ -224,7 +224,7 @@ fn locate(
 }
 
 /// The point that reaches farthest in each of about a hundred directions, if there is any.
-fn extremes(meshes: &[Vec<Primitive>], placements: &[(usize, DAffine3)]) -> Option<Vec<DVec3>> {
+pub(super) fn extremes(meshes: &[Vec<Primitive>], placements: &[(usize, DAffine3)]) -> Option<Vec<DVec3>> {
     fn farthest(points: impl Iterator<Item = DVec3> + Clone + Sync) -> Vec<DVec3> {
         let steps = (0..125).map(|index| glam::ivec3(index % 5, index / 5 % 5, index / 25) - 2);
         let directions: Vec<_> =

@@ -31,6 +31,7 @@ mod radiance_picture;
 mod report;
 mod skies;
 mod spheres;
+mod staging;
 mod trees;
 
 pub use asset::Asset;
@@ -48,6 +49,8 @@ pub use pose::{Moment, NamedAnimation, Pose};
 pub use provenance::Provenance;
 pub use report::{Contents, describe};
 pub use spheres::{Sphere, Spheres};
+pub use staging::Staging;
+pub(crate) use staging::floor_under;
 
 use anyhow::{Context, Result};
 use glam::DVec3;
@@ -121,6 +124,11 @@ impl Scene {
             Self::Spheres(_) => None,
             Self::Model(scene) => Some(scene),
         }
+    }
+
+    /// The default for the spheres, which have none.
+    pub fn staging(&self) -> Staging {
+        self.as_model().map(|scene| scene.staging).unwrap_or_default()
     }
 
     pub fn provenance(&self) -> Provenance {

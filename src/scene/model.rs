@@ -9,6 +9,7 @@ use super::material::Material;
 use super::meshes::Meshes;
 use super::packed::{PackedLight, Triangle};
 use super::pose::Pose;
+use super::provenance::Provenance;
 use super::trees::Trees;
 use anyhow::Result;
 use glam::DVec3;
@@ -55,9 +56,10 @@ impl Model {
         let lights: Vec<_> = lit.map(|light| light.pack(meshes.origin)).collect();
         // A camera and an emitter brighter than white say that somebody has lit the scene on purpose.
         let is_bright = |material: &Material| material.emitted().max_element() > 1.0;
-        let is_staged = !cameras.is_empty() && meshes.reaches.keys().any(|&used| is_bright(&asset.materials()[used]));
+        let is_lit_on_purpose =
+            !cameras.is_empty() && meshes.reaches.keys().any(|&used| is_bright(&asset.materials()[used]));
         let glow = || Lamps::new(&meshes, &trees, asset.images(), asset.materials()).power;
-        let has_own_light = !lights.is_empty() || is_staged || glow() > LIGHTING_GLOW * meshes.surface_area();
+        let has_own_light = !lights.is_empty() || is_lit_on_purpose || glow() > LIGHTING_GLOW * meshes.surface_area();
         let (placement_count, pose) = (placements.len(), pose.clone());
         Ok(Self { asset, meshes, trees, lights, cameras, placement_count, has_own_light, pose })
     }
@@ -73,6 +75,12 @@ impl Model {
     /// False if it has no lights and at most glows, as a car's tail lamps do.
     pub fn has_own_light(&self) -> bool {
         self.has_own_light
+    }
+
+    /// False if it is built in, or if its author has given it both a camera and light.
+    pub fn is_staged_by_default(&self) -> bool {
+        let is_complete = self.has_own_light && !self.cameras.is_empty();
+        !is_complete && !matches!(self.asset.provenance(), Provenance::BuiltIn(_))
     }
 
     pub fn cameras(&self) -> &[NamedCamera] {

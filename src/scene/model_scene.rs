@@ -1,11 +1,13 @@
 //! A model with its light and its edits.
 
+use super::camera::{Camera, THREE_QUARTER_VIEW};
 use super::environment::Environment;
 use super::lamps::Lamps;
 use super::material::Material;
 use super::model::Model;
 use super::packed::{bits, code};
 use super::pose::Pose;
+use super::staging::{Staging, floor_under, is_pale};
 use anyhow::Result;
 use std::sync::Arc;
 
@@ -18,31 +20,78 @@ pub struct ModelScene {
     /// Degrees about +Y, counter-clockwise seen from above.
     pub environment_rotation: f32,
     pub environment_strength: f32,
+    pub staging: Staging,
+    /// Whether its light is the studio's, in the balance that [`Self::new`] found.
+    is_balanced: bool,
 }
 
 impl PartialEq for ModelScene {
     fn eq(&self, other: &Self) -> bool {
-        let Self { model, materials, environment, environment_rotation, environment_strength } = self;
+        let Self { model, materials, environment, environment_rotation, environment_strength, staging, is_balanced: _ } =
+            self;
         Arc::ptr_eq(model, &other.model)
             && (Arc::ptr_eq(materials, &other.materials) || *materials == other.materials)
             && Arc::ptr_eq(environment, &other.environment)
             && *environment_rotation == other.environment_rotation
             && *environment_strength == other.environment_strength
+            && *staging == other.staging
     }
 }
 
 impl ModelScene {
-    /// With no environment given, a model with no light of its own gets the sky, and any other darkness.
+    /// With no environment given, it is staged in the studio, unless [`Model::is_staged_by_default`] says otherwise.
     pub fn new(model: Arc<Model>, environment: Option<Arc<Environment>>) -> Self {
-        let default = || Arc::new(if model.has_own_light() { Environment::constant(0.0) } else { Environment::sky() });
-        let environment = environment.unwrap_or_else(default);
-        Self {
+        let is_balanced = environment.is_none() && model.is_staged_by_default();
+        let default = || match (is_balanced, model.has_own_light()) {
+            (true, _) => Environment::studio(),
+            (false, true) => Environment::constant(0.0),
+            (false, false) => Environment::sky(),
+        };
+        let (staging, environment_strength) =
+            if is_balanced { Staging::in_studio(&model) } else { (Staging::default(), 1.0) };
+        let mut scene = Self {
             materials: model.asset().materials().clone(),
+            environment: environment.unwrap_or_else(|| Arc::new(default())),
             model,
-            environment,
             environment_rotation: 0.0,
-            environment_strength: 1.0,
+            environment_strength,
+            staging,
+            is_balanced,
+        };
+        scene.turn_studio_to(&scene.model.first_camera([1, 1]));
+        scene
+    }
+
+    /// Takes another environment. Unless the staging has been changed since [`Self::new`], that goes, and the
+    /// environment is also the background, as if it had been given there.
+    pub(crate) fn light_with(&mut self, environment: Arc<Environment>) {
+        if std::mem::take(&mut self.is_balanced) && self.staging == Staging::in_studio(&self.model).0 {
+            (self.staging, self.environment_strength, self.environment_rotation) = (Staging::default(), 1.0, 0.0);
         }
+        self.environment = environment;
+    }
+
+    /// If the environment is the studio, turns it so that its key light is over this camera's shoulder.
+    pub fn turn_studio_to(&mut self, camera: &Camera) {
+        if self.environment.is_studio() {
+            // Adding zero makes -0 into 0.
+            self.environment_rotation = (camera.side().azimuth - THREE_QUARTER_VIEW.azimuth).round() as f32 + 0.0;
+        }
+    }
+
+    /// Whether its light was chosen to suit an exposure of 0.
+    pub fn is_balanced(&self) -> bool {
+        self.is_balanced && self.environment.is_studio()
+    }
+
+    /// Whether it stands before a backdrop, and would vanish if that were nearly white.
+    pub(crate) fn needs_grey_backdrop(&self) -> bool {
+        self.staging.has_backdrop && is_pale(&self.model)
+    }
+
+    /// Where the floor is, if it has one.
+    pub fn floor_height(&self) -> f64 {
+        self.staging.floor_height.unwrap_or_else(|| floor_under(&self.model.meshes().extremes))
     }
 
     pub fn model(&self) -> &Arc<Model> {
@@ -65,6 +114,8 @@ impl ModelScene {
             (code::FEATURE_INSTANCES, !self.model.trees().instances.is_empty()),
             (code::FEATURE_VERTICES, !self.model.meshes().vertices.is_empty()),
             (code::FEATURE_VAST, self.model.meshes().is_vast),
+            (code::FEATURE_FLOOR, self.staging.floor),
+            (code::FEATURE_BACKDROP, self.staging.has_backdrop),
             (code::FEATURE_ENVIRONMENT_MAP, map.is_some()),
             (code::LIGHT_ENVIRONMENT, map.is_some_and(|map| !map.cdfs.is_empty())),
             (code::LIGHT_LAMPS, !lamps.triangles.is_empty()),

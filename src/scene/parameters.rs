@@ -158,6 +158,14 @@ impl Scene {
         edits
     }
 
+    /// Takes back the edits of one part.
+    pub(crate) fn reset(&mut self, part: usize) {
+        let mut original = self.unedited();
+        for (now, before) in self.parameters(part).into_iter().zip(original.parameters(part)) {
+            now.values.copy_from_slice(before.values);
+        }
+    }
+
     /// The scene with its parameters as they were when it was opened.
     pub(crate) fn unedited(&self) -> Self {
         match self {

@@ -22,6 +22,7 @@ pub struct Contents {
     punctual_lights: usize,
     emissive_triangles: u64,
     has_own_light: bool,
+    is_staged: bool,
     cameras: Vec<CameraEntry>,
     scenes: Vec<Named>,
     variants: Vec<Named>,
@@ -83,6 +84,7 @@ pub fn describe(scene: &Scene) -> Contents {
         punctual_lights: model.lights().len(),
         emissive_triangles: lamps.emissive_triangles,
         has_own_light: model.has_own_light(),
+        is_staged: model.is_staged_by_default(),
         cameras: model.cameras().iter().map(camera).collect(),
         scenes: asset.scenes().iter().map(named).collect(),
         variants: asset.variants().iter().map(named).collect(),
@@ -101,7 +103,12 @@ impl fmt::Display for Contents {
         if self.is_spheres {
             return row("triangles", "0: two spheres and a plane, traced by a shader of their own".into());
         }
-        let (Corners { min, max }, sky) = (&self.bounds, if self.has_own_light { "" } else { "; it gets the sky" });
+        let Corners { min, max } = &self.bounds;
+        let added = match (self.is_staged, self.has_own_light) {
+            (true, _) => "; it gets the studio",
+            (false, true) => "",
+            (false, false) => "; it gets the sky",
+        };
         let joined = |values: [f32; 3], between| values.map(|value| value.to_string()).join(between);
         row("triangles", format!("{} ({} distinct)", self.triangles, self.distinct_triangles))?;
         row("instances", self.instances.to_string())?;
@@ -110,7 +117,7 @@ impl fmt::Display for Contents {
         row("textures", format!("{} ({} texels)", self.textures, grouped(self.texels)))?;
         row(
             "lights",
-            format!("{} punctual, {} emissive triangles{sky}", self.punctual_lights, self.emissive_triangles),
+            format!("{} punctual, {} emissive triangles{added}", self.punctual_lights, self.emissive_triangles),
         )?;
 
         let names = |list: &[Named]| list.iter().map(|one| one.name.clone()).collect::<Vec<_>>();
@@ -128,7 +135,13 @@ impl fmt::Display for Contents {
                 .try_for_each(|(index, entry)| row("", format!("{index}: {}", entry.trim_start())))?;
         }
         let megabytes = self.device_bytes as f64 / 1e6;
-        row("memory", format!("{megabytes:.1} MB on the device, and 48 bytes for each pixel of the picture"))?;
+        row(
+            "memory",
+            format!(
+                "{megabytes:.1} MB on the device, and {} bytes for each pixel of the picture",
+                if self.is_staged { 80 } else { 48 }
+            ),
+        )?;
         self.extensions.iter().try_for_each(|one| row("extension", format!("{}: {}", one.name, one.support)))?;
         self.warnings.iter().try_for_each(|warning| row("warning", warning.clone()))
     }

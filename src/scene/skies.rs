@@ -27,18 +27,18 @@ struct SoftBox {
     radiance: f32,
 }
 
-/// A key light, a fill light and a rim light. They hang high, so that their shadows end near the model.
+/// A key light, a fill light and a top light. They hang high, so that their shadows end near the model.
 const SOFT_BOXES: [SoftBox; 3] = [
-    SoftBox { azimuth: -38.0, elevation: 46.0, half_size: [0.40, 0.30], radiance: 5.2 },
-    SoftBox { azimuth: 62.0, elevation: 42.0, half_size: [0.26, 0.26], radiance: 3.4 },
-    SoftBox { azimuth: 165.0, elevation: 68.0, half_size: [0.45, 0.16], radiance: 2.5 },
+    SoftBox { azimuth: -52.0, elevation: 44.0, half_size: [0.36, 0.28], radiance: 6.96 },
+    SoftBox { azimuth: 50.0, elevation: 36.0, half_size: [0.26, 0.24], radiance: 4.25 },
+    SoftBox { azimuth: 150.0, elevation: 76.0, half_size: [0.40, 0.20], radiance: 2.61 },
 ];
 
 /// Soft boxes in a dim room with a light floor, all without colour. A matte ball that is seen from the
 /// three-quarter view has, on average, its base colour as its radiance.
 pub fn studio(direction: Vec3) -> Vec3 {
-    const CEILING: f32 = 0.28;
-    const GROUND: f32 = 0.75;
+    const CEILING: f32 = 0.155;
+    const GROUND: f32 = 0.695;
     let room = GROUND.lerp(CEILING, smoothstep(-0.2, 0.25, direction.y));
     Vec3::splat(room + SOFT_BOXES.iter().map(|soft_box| soft_box.radiance_from(direction)).sum::<f32>())
 }

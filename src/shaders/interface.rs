@@ -40,6 +40,8 @@ pub enum Quantity {
     Albedo,
     Random,
     Pick,
+    /// The albedo, and in a second layer the normal and the depth.
+    Surface,
 }
 
 /// See `shaders/resolve.comp`.
@@ -50,6 +52,18 @@ pub struct ResolveConstants {
     pub samples: u32,
     pub exposure: f32,
     pub dark: f32,
+    pub backdrop_radiance: f32,
+    pub padding: [u32; 2],
+    pub backdrop: Vec3,
+}
+
+/// What the resolve puts behind a model: its specialization constant 3.
+#[derive(Clone, Copy)]
+pub enum BackdropKind {
+    None,
+    Colour,
+    Chequers,
+    Alpha,
 }
 
 /// What the resolve takes the mean to be: its specialization constant 0.
@@ -69,6 +83,9 @@ pub struct NoiseConstants {
     pub size: [u32; 2],
     pub samples: u32,
     pub brightness_is_known: u32,
+    pub all_is_subject: u32,
+    pub has_backdrop: u32,
+    pub backdrop_radiance: f32,
 }
 
 pub const NOISE_GROUPS: usize = 256;
@@ -76,6 +93,8 @@ pub const NOISE_GROUPS: usize = 256;
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
 pub struct NoiseSums {
+    pub light_sums: [f32; NOISE_GROUPS],
+    pub pixel_counts: [f32; NOISE_GROUPS],
     pub brightness_sums: [f32; NOISE_GROUPS],
     pub noise_sums: [f32; NOISE_GROUPS],
 }

@@ -18,8 +18,8 @@ pub use built_in::{
 #[cfg(feature = "live-shaders")]
 pub use folder::ShaderFolder;
 pub use interface::{
-    Content, GROUP, MAGNIFIER_SIDE, MagnifiedPixels, MagnifyConstants, NOISE_GROUPS, NoiseConstants, NoiseSums,
-    PanelConstants, Quantity, ResolveConstants, TearConstants, TraceConstants, groups_covering,
+    BackdropKind, Content, GROUP, MAGNIFIER_SIDE, MagnifiedPixels, MagnifyConstants, NOISE_GROUPS, NoiseConstants,
+    NoiseSums, PanelConstants, Quantity, ResolveConstants, TearConstants, TraceConstants, groups_covering,
 };
 #[cfg(not(feature = "live-shaders"))]
 pub use no_folder::ShaderFolder;

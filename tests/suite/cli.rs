@@ -56,7 +56,7 @@ fn bad_flags_exit_with_2_and_need_no_vulkan() {
     for arguments in flags
         .map(|flags| format!("render -o a.png {flags}"))
         .into_iter()
-        .chain(["render -o a.jpg".into(), "render".into()])
+        .chain(["render -o a.gif".into(), "render".into()])
     {
         let ran = run(folder.command(&arguments).env("VK_ICD_FILENAMES", "/nonexistent"));
         assert_eq!(ran.code, 2, "{arguments}: {}", ran.err);

@@ -43,9 +43,9 @@ fn structs_match_the_shaders() {
         tile_origin depth orthographic lens_radius focus_distance);
     assert_layout!(FRAME.trace_spheres, Spheres: large small floor_albedo sky_strength);
     assert_layout!(FRAME.trace_spheres, Sphere: centre radius albedo);
-    assert_layout!(FRAME.resolve, ResolveConstants: size samples exposure dark);
-    assert_layout!(MEASURE_NOISE, NoiseConstants: size samples brightness_is_known);
-    assert_layout!(MEASURE_NOISE, NoiseSums: brightness_sums noise_sums);
+    assert_layout!(FRAME.resolve, ResolveConstants: size samples exposure dark backdrop_radiance backdrop);
+    assert_layout!(MEASURE_NOISE, NoiseConstants: size samples brightness_is_known all_is_subject has_backdrop backdrop_radiance);
+    assert_layout!(MEASURE_NOISE, NoiseSums: light_sums pixel_counts brightness_sums noise_sums);
     assert_layout!(MAGNIFY, MagnifyConstants: size centre);
     assert_layout!(LAB_LATE_WRITE, TearConstants: size tile_origin action is_in_cache);
     for stage in PANEL {
@@ -57,7 +57,8 @@ fn structs_match_the_shaders() {
 fn a_models_structs_match_the_shaders() {
     let shader = FRAME.trace_model;
     assert_layout!(shader, ModelUniforms: corners vertices instances materials textures lamps lamp_cdf lights environment
-        environment_cdfs albedo_table glass_table brushed_table environment_size root lamp_count lamp_candidates light_count environment_strength environment_turns);
+        environment_cdfs albedo_table glass_table brushed_table environment_size root lamp_count lamp_candidates light_count environment_strength environment_turns
+        light_strength clamp footprint open_floor_radiance floor_material floor_height floor_reach model_height);
     assert_layout!(shader, Triangle: a material b corners c id);
     assert_layout!(shader, Vertex: uvs colour tangent normal);
     assert_layout!(shader, Instance: to_object to_world root);

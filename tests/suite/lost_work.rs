@@ -166,7 +166,10 @@ fn writing_a_mean_out_keeps_its_file_and_its_goal() {
     let folder = Folder::new();
     folder.run("render --size 8x8 --frames 300 -o a.checkpoint.exr").exits(0);
     folder.run("render --resume a.checkpoint.exr -o a.png").exits(0);
-    folder.run("render --resume a.checkpoint.exr --until-noise 0.00001 -o a.png").exits(0).says("A higher --frames");
+    folder
+        .run("render --resume a.checkpoint.exr --until-noise 0.00001 --frames 300 -o a.png")
+        .exits(0)
+        .says("A higher --frames");
     assert_eq!(samples(&folder, "a.checkpoint.exr"), 300);
 
     Rendering::start(&folder, &format!("{SMALL} {ENDLESS} -o b.exr")).end(libc::SIGINT).exits(130);

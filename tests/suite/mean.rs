@@ -68,7 +68,7 @@ fn tiles_change_no_bit() {
 fn images_full_of_nan_are_not_read_after_a_restart() {
     let (gpu, settings) = (gpu(), spheres([20, 12], 2, 1));
     let mut renderer = Renderer::new(&gpu, settings.clone()).unwrap();
-    renderer.resume(&Pixels { size: [20, 12], values: vec![[f32::NAN; 4]; 240] }, 1, 0).unwrap();
+    renderer.resume(&Pixels { size: [20, 12], values: vec![[f32::NAN; 4]; 240] }, None, 1, 0).unwrap();
     // One frame carries the NaN into the other image too.
     renderer.finish().unwrap();
     assert!(rgb(&renderer.read_mean().unwrap()).iter().all(|value| value.is_nan()));

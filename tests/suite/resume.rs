@@ -5,7 +5,7 @@ use crate::support::gltf::{Gltf, encoded, fixture, png};
 use crate::support::program::Folder;
 use crate::support::*;
 use exr::prelude::{AttributeValue, Text, WritableImage};
-use meanlight::internals::{Saved, encode, from_srgb};
+use meanlight::internals::{Channels, PLAIN_MEAN, Saved, encode, from_srgb};
 use meanlight::limits::SAMPLES;
 use meanlight::render::Pixels;
 use proptest::prelude::*;
@@ -194,7 +194,9 @@ fn forged(path: &Path, change: impl FnOnce(&mut serde_json::Value, &mut Pixels<f
     let Saved { header, mut mean, .. } = Saved::read(path).unwrap();
     let mut json = serde_json::to_value(header).unwrap();
     change(&mut json, &mut mean);
-    encode::exr(&mean, Some(&serde_json::from_value(json).unwrap())).unwrap()
+    let mut channels = Channels::new(mean.size);
+    channels.add(&PLAIN_MEAN, &mean).unwrap();
+    encode::exr(channels, Some(&serde_json::from_value(json).unwrap())).unwrap()
 }
 
 #[test]

@@ -32,6 +32,7 @@ const CHANGES: &[Change] = &[
     ("samples a frame", false, |s| s.schedule.spp = Spp::Fixed(2)),
     ("frames", false, |s| s.schedule.frames = 9),
     ("passes", false, |s| s.passes = [Pass::Albedo].into()),
+    ("time limit", false, |s| s.schedule.time_limit = Some(1e4)),
     ("noise level", false, |s| s.schedule.until_noise = Some(1e-4)),
 ];
 
@@ -40,9 +41,9 @@ fn each_setting_restarts_or_keeps_the_mean() {
     let (gpu, start) = (gpu(), spheres([40, 24], 4, 1));
     // A new setting breaks this pattern, as a reminder to add it to the table.
     let Settings {
-        integral: Integral { scene: _, camera, size: _, depth: _, seed: _, sampler: _ },
-        look: Look { exposure: _, tonemap: _, view: _ },
-        schedule: Schedule { spp: _, frames: _, until_noise: _ },
+        integral: Integral { scene: _, camera, size: _, depth: _, seed: _, sampler: _, clamp: _ },
+        look: Look { exposure: _, tonemap: _, view: _, backdrop: _ },
+        schedule: Schedule { spp: _, frames: _, until_noise: _, time_limit: _ },
         passes: _,
     } = start;
     let Camera { eye: _, target: _, up: _, fov: _, orthographic: _, aperture: _, focus: _ } = camera;
@@ -126,17 +127,4 @@ fn exposure_and_tone_map_reach_pngs_and_never_linear_values() {
         assert_eq!(renderer.read_srgb().unwrap().values[0][1], level, "{tonemap:?}");
         assert_eq!(renderer.read_linear().unwrap().values[0][1], linear);
     }
-}
-
-#[test]
-fn several_passes_accumulate_beside_the_mean_and_leave_it_alone() {
-    let (gpu, plain) = (gpu(), spheres([32, 18], 70, 1));
-    let settings = Settings { passes: [Pass::Normals, Pass::Albedo].into(), ..plain.clone() };
-    let mut renderer = finished(&gpu, &settings);
-    assert!(renderer.read_mean().unwrap() == render(&gpu, &plain));
-    for (pass, view) in [(Pass::Normals, View::Normals), (Pass::Albedo, View::Albedo)] {
-        let viewed = Settings { look: Look { view, ..plain.look }, ..plain.clone() };
-        assert!(renderer.read_pass(pass).unwrap() == render(&gpu, &viewed), "{pass}");
-    }
-    assert!(finished(&gpu, &plain).read_pass(Pass::Albedo).is_err());
 }

@@ -186,9 +186,10 @@ fn a_model_is_opened_and_edited_in_the_panel_and_a_bad_one_keeps_the_old_scene()
     eventually("the model", || window.log().contains("Opened ").then_some(()));
     window.press("Camera");
     window.slide("Aperture", 0.15);
+    window.press("pick");
     window.click([400, 225]);
-    window.press("Render");
-    window.click([400, 225]);
+    window.point([420, 235]);
+    window.click([420, 235]);
     window.slide("Metallic", 0.4);
     window.await_title(&["done"]);
     let arguments = copied_arguments(&desktop, &window);
@@ -197,9 +198,9 @@ fn a_model_is_opened_and_edited_in_the_panel_and_a_bad_one_keeps_the_old_scene()
     window.close().exits_clean();
 }
 
-/// Through the Scene tab's chooser and the file dialog, whose path field opens with a slash.
+/// Through the Scene tab's button and the file dialog, whose path field opens with a slash.
 fn open_file(desktop: &Desktop, window: &Window, name: &str) {
-    window.choose("Scene", "Open a file…");
+    window.press("Open a file…");
     window.key("slash");
     window.key("ctrl+a");
     window.xdo(&format!("type {}", shlex::try_quote(desktop.folder.path(name).to_str().unwrap()).unwrap()));

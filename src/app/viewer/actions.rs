@@ -1,12 +1,14 @@
 //! Carries out what the user has changed or asked for.
 
 use super::controls::{Action, Tab};
+use super::export::Export;
 use super::loader::{Loaded, Loading};
 use super::open_window::{SETTLE, Viewer};
 use super::picture_check::PictureCheck;
 use crate::files::header::Recipe;
 use crate::files::output::{self, Format};
 use crate::files::whole_file;
+use crate::gpu;
 use crate::interactive::Direction;
 use crate::lab::Experiment;
 use crate::render::readable_exposure;
@@ -26,6 +28,11 @@ impl Viewer {
         if let Some(loaded) = self.controls.loading.as_mut().and_then(Loading::poll) {
             self.controls.loading = None;
             self.tolerating(|viewer| viewer.adopt(loaded?))?;
+            self.repaint_at = Some(Instant::now());
+        }
+        if let Some(ended) = self.controls.export.as_mut().and_then(Export::poll) {
+            self.controls.export = None;
+            self.tolerating(|viewer| ended.map(|news| viewer.controls.tell(news)))?;
             self.repaint_at = Some(Instant::now());
         }
         for action in std::mem::take(&mut self.controls.actions) {
@@ -56,9 +63,8 @@ impl Viewer {
 
     /// Shows an error in the window, which goes on as it was. Only a lost device ends it.
     pub(super) fn tolerating(&mut self, attempt: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
-        use ash::vk::Result as Code;
         let Err(error) = attempt(self) else { return Ok(()) };
-        if matches!(error.downcast_ref(), Some(&(Code::ERROR_DEVICE_LOST | Code::TIMEOUT))) {
+        if gpu::is_lost(&error) {
             return Err(error);
         }
         self.controls.complain(format!("{error:#}"));
@@ -110,6 +116,13 @@ impl Viewer {
             Action::Experiment(experiment) => self.switch_experiment(experiment)?,
             Action::Pose(pose) => self.pose(&pose)?,
             Action::Pick(position) => self.pick(position)?,
+            Action::CentreOn(position) => {
+                if let Some(pick) = self.session.pick(position)? {
+                    self.controls.looks_around = false;
+                    self.change(|settings| settings.integral.camera.centre_on(pick.point))?;
+                }
+            }
+            Action::Export(arguments) => self.controls.export = Some(Export::start(&self.screen.gpu, arguments)?),
         }
         Ok(())
     }
@@ -166,7 +179,7 @@ impl Viewer {
         let Scene::Model(scene) = &mut settings.integral.scene else {
             bail!("spheres has its own sky. Open a model first, or cornell or materials")
         };
-        scene.environment = environment.clone();
+        scene.light_with(environment.clone());
         self.apply(&settings)?;
         (self.controls.notice, self.picture_check) = (None, PictureCheck::default());
         self.warn(&environment.warnings());
@@ -187,24 +200,10 @@ impl Viewer {
         Ok(())
     }
 
-    /// A camera that stands where one of the file's does moves along with that.
     fn pose(&mut self, pose: &Pose) -> Result<()> {
         let mut settings = self.session.settings().clone();
-        let (Scene::Model(scene), camera) = (&mut settings.integral.scene, &mut settings.integral.camera) else {
-            return Ok(());
-        };
-        let (warned, posed) = (self.session.settings().integral.scene.warnings(), scene.posed(pose)?);
-        let is_in_use = |index: &String| {
-            scene
-                .model()
-                .camera(index)
-                .is_ok_and(|own| (own.eye, own.target, own.up) == (camera.eye, camera.target, camera.up))
-        };
-        let followed = (0..scene.model().cameras().len()).map(|index| index.to_string()).find(is_in_use);
-        if let Some(moved) = followed.and_then(|index| posed.model().camera(&index).ok()) {
-            (camera.eye, camera.target, camera.up) = (moved.eye, moved.target, moved.up);
-        }
-        *scene = posed;
+        let warned = settings.integral.scene.warnings();
+        settings.integral = settings.integral.posed(pose)?;
         let new: Vec<_> =
             settings.integral.scene.warnings().into_iter().filter(|warning| !warned.contains(warning)).collect();
         self.warn(&new);
@@ -213,7 +212,8 @@ impl Viewer {
 
     fn adopt_scene(&mut self, scene: Scene) -> Result<()> {
         let Integral { size, seed, sampler, .. } = self.session.settings().integral;
-        let Settings { integral, look, .. } = Settings::new(scene.clone(), size);
+        let Settings { mut integral, look, .. } = Settings::new(scene.clone(), size);
+        self.controls.reset_camera(&mut integral);
         self.change(|settings| (settings.integral, settings.look) = (Integral { seed, sampler, ..integral }, look))?;
         self.controls.tell(format!("Opened {}", scene.provenance()));
         self.warn(&scene.warnings());
@@ -222,22 +222,23 @@ impl Viewer {
         self.change(|settings| settings.look.exposure = exposure)
     }
 
-    /// With the Camera tab open a click focuses. Otherwise it shows the surface's parameters.
+    /// A click shows the surface's parameters, unless the Camera tab is waiting for one to focus on.
     fn pick(&mut self, position: DVec2) -> Result<()> {
-        let Some(pick) = self.session.pick(position)? else { return Ok(()) };
-        if self.controls.tab != Tab::Camera {
-            (self.controls.part, self.controls.tab) = (pick.part, Tab::Scene);
-        } else if self.session.settings().integral.camera.aperture > 0.0 {
-            // A pinhole has nothing to focus, and the restart would throw its picture away for nothing.
-            self.change(|settings| settings.integral.camera.focus = Some(pick.depth))?;
+        let start = Instant::now();
+        let pick = self.session.pick(position)?;
+        self.time_picking += start.elapsed();
+        let Some(pick) = pick else { return Ok(()) };
+        if std::mem::take(&mut self.controls.picks_focus) && self.controls.tab == Tab::Camera {
+            return self.change(|settings| settings.integral.camera.focus = Some(pick.depth));
         }
+        (self.controls.part, self.controls.tab, self.controls.scrolls_to_part) = (pick.part, Tab::Scene, true);
         Ok(())
     }
 
     fn save(&mut self, format: Format) -> Result<()> {
         let name = PathBuf::from(self.controls.file_name(format));
         let recipe = self.recipe();
-        let bytes = self.session.read(|renderer| output::view_bytes(renderer, Some(&recipe), &name))?;
+        let bytes = self.session.read(|renderer| output::view_bytes(renderer, Some(&recipe), format, &name))?;
         self.write(&name, &bytes)?;
         if self.session.settings().look.view == View::Mean && self.session.past_shown().is_none() {
             self.session.mark_saved();

@@ -1,13 +1,17 @@
 //! The state of the panel, and what the user has asked for. The window carries that out.
 
-use super::loader::{Loading, Request};
+use super::export::{Export, ExportForm};
+use super::loader::{ENVIRONMENT_ENDINGS, Loading, MODEL_ENDINGS, Request, has_ending};
 use crate::files::output::Format;
 use crate::interactive::Direction;
 use crate::lab::{Experiment, SITES, Site};
 use crate::scene::Pose;
+use crate::settings::Integral;
 use crate::text::{note, printable};
-use egui_file_dialog::{DialogState, FileDialog};
+use egui_file_dialog::{DialogState, FileDialog, Filter};
 use glam::DVec2;
+use std::ffi::OsString;
+use std::path::Path;
 use std::time::Instant;
 
 pub enum Action {
@@ -24,6 +28,10 @@ pub enum Action {
     Pose(Pose),
     /// A click on the picture, in pixels.
     Pick(DVec2),
+    /// A double click.
+    CentreOn(DVec2),
+    /// The arguments of a render, from that word on.
+    Export(Vec<OsString>),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -59,11 +67,21 @@ pub struct Controls {
     pub shader_error: Option<String>,
     /// The part of the scene whose parameters are shown.
     pub part: usize,
+    /// Set by a click on a surface, until its parameters have been scrolled into view.
+    pub scrolls_to_part: bool,
     pub magnifier: bool,
+    /// Whether a drag turns the camera about its eye, and not about its target.
+    pub looks_around: bool,
+    /// Whether the next click on the picture focuses.
+    pub picks_focus: bool,
+    /// Of the window's width and height, for the rectangle in its middle that the cards leave free.
+    pub free_shares: DVec2,
     /// Where the pointer last was on the picture, in pixels.
     pub pointer: Option<DVec2>,
     /// Where to save, without the ending.
     pub file_stem: String,
+    pub export_form: ExportForm,
+    pub export: Option<Export>,
     pub is_asking_to_close: bool,
     pub notice: Option<Notice>,
     pub loading: Option<Loading>,
@@ -81,9 +99,15 @@ impl Controls {
             site: SITES[0],
             shader_error: None,
             part: 0,
+            scrolls_to_part: false,
             magnifier: false,
+            looks_around: false,
+            picks_focus: false,
+            free_shares: DVec2::ONE,
             pointer: None,
             file_stem: "meanlight".into(),
+            export_form: ExportForm::default(),
+            export: None,
             is_asking_to_close: false,
             notice: None,
             loading: None,
@@ -95,15 +119,44 @@ impl Controls {
         self.panel_visible && self.tab == Tab::Lab && self.lab_page == page
     }
 
-    pub fn browse(&mut self) {
-        let new = || {
-            let dialog = FileDialog::new()
-                .title("Open a model or an environment")
-                .default_size([560.0, 320.0])
-                .show_new_folder_button(false);
-            dialog.anchor(egui::Align2::CENTER_CENTER, [0.0, 0.0])
+    /// Moves the camera until the whole scene is seen, clear of the cards.
+    pub fn frame(&self, Integral { scene, camera, size, .. }: &mut Integral) {
+        camera.fit_to_middle(&scene.extremes(), *size, if self.panel_visible { self.free_shares } else { DVec2::ONE });
+    }
+
+    /// The camera that the scene opens with.
+    pub fn reset_camera(&self, integral: &mut Integral) {
+        integral.camera = integral.scene.first_camera(integral.size);
+        if self.panel_visible && integral.scene.as_model().is_some_and(|scene| scene.model().cameras().is_empty()) {
+            self.frame(integral);
+        }
+    }
+
+    /// For a file to open or, with `for_batch`, for models to render.
+    pub fn browse(&mut self, for_batch: bool) {
+        let (title, kinds) = match for_batch {
+            true => ("Render these models", "Models"),
+            false => ("Open a model or an environment", "Models and environments"),
         };
-        self.file_dialog.get_or_insert_with(new).pick_file();
+        let is_read =
+            move |path: &Path| has_ending(path, MODEL_ENDINGS) || (!for_batch && has_ending(path, ENVIRONMENT_ENDINGS));
+        let mut dialog = FileDialog::new()
+            .title(title)
+            .default_size([560.0, 320.0])
+            .show_new_folder_button(false)
+            .add_file_filter(kinds, Filter::new(is_read))
+            .default_file_filter(kinds)
+            .show_all_files_filter(false)
+            .anchor(egui::Align2::CENTER_CENTER, [0.0, 0.0]);
+        if let Some(mut last) = self.file_dialog.take() {
+            *dialog.storage_mut() = last.storage_mut().clone();
+        }
+        if for_batch {
+            dialog.pick_multiple()
+        } else {
+            dialog.pick_file()
+        }
+        self.file_dialog = Some(dialog);
     }
 
     /// Whether a dialog is open, and so has the keyboard.
@@ -113,7 +166,8 @@ impl Controls {
 
     pub fn file_name(&self, format: Format) -> String {
         let typed = self.file_stem.trim();
-        let stem = if Format::of(typed.as_ref()).is_ok() { &typed[..typed.len() - 4] } else { typed };
+        let stem =
+            if Format::of(typed.as_ref()).is_ok() { typed.rsplit_once('.').unwrap_or_default().0 } else { typed };
         format!("{}.{}", if stem.is_empty() { "meanlight" } else { stem }, format.extension())
     }
 

@@ -14,11 +14,15 @@ pub enum Request {
 impl Request {
     /// For a file that was dropped or chosen.
     pub fn for_file(path: PathBuf) -> Self {
-        let is_picture = path
-            .extension()
-            .is_some_and(|ending| ["hdr", "exr"].iter().any(|known| ending.eq_ignore_ascii_case(known)));
-        if is_picture { Self::Environment(path) } else { Self::Scene(path) }
+        if has_ending(&path, ENVIRONMENT_ENDINGS) { Self::Environment(path) } else { Self::Scene(path) }
     }
+}
+
+pub const MODEL_ENDINGS: [&str; 2] = ["gltf", "glb"];
+pub const ENVIRONMENT_ENDINGS: [&str; 2] = ["hdr", "exr"];
+
+pub fn has_ending(path: &Path, endings: [&str; 2]) -> bool {
+    path.extension().is_some_and(|ending| endings.iter().any(|known| ending.eq_ignore_ascii_case(known)))
 }
 
 pub enum Loaded {

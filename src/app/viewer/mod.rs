@@ -3,6 +3,7 @@
 mod actions;
 mod controls;
 mod event_loop;
+mod export;
 mod lab_actions;
 mod loader;
 mod navigation;

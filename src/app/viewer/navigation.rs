@@ -34,10 +34,14 @@ fn mouse(ui: &mut Ui, integral: &mut Integral, controls: &mut Controls) {
     let drag = picture.drag_delta() / picture.rect.height();
     let drag = DVec2::new(drag.x.into(), drag.y.into());
     if drag != DVec2::ZERO {
-        if picture.dragged_by(PointerButton::Primary) && !ui.input(|input| input.modifiers.shift) {
-            integral.camera.orbit(drag * DVec2::new(1.0, -1.0) * RADIANS_A_PICTURE_HEIGHT);
-        } else {
+        let (modifiers, angles) = (ui.input(|input| input.modifiers), drag * DVec2::new(1.0, -1.0));
+        if !picture.dragged_by(PointerButton::Primary) || modifiers.shift {
             integral.camera.pan(drag);
+        } else if controls.looks_around != modifiers.command {
+            // The picture follows the pointer.
+            integral.camera.look_around(-angles * integral.camera.fov.to_radians());
+        } else {
+            integral.camera.orbit(angles * RADIANS_A_PICTURE_HEIGHT);
         }
     }
     if let Some(position) = picture.hover_pos() {
@@ -47,8 +51,12 @@ fn mouse(ui: &mut Ui, integral: &mut Integral, controls: &mut Controls) {
             integral.camera.dolly((-0.003 * f64::from(scroll)).exp(), integral.scene.bounds().radius());
         }
     }
-    if let Some(position) = picture.interact_pointer_pos().filter(|_| picture.clicked() && controls.panel_visible) {
-        controls.actions.push(Action::Pick(in_pixels(position)));
+    match picture.interact_pointer_pos().map(in_pixels) {
+        Some(position) if picture.double_clicked() || picture.triple_clicked() => {
+            controls.actions.push(Action::CentreOn(position))
+        }
+        Some(position) if picture.clicked() && controls.panel_visible => controls.actions.push(Action::Pick(position)),
+        _ => {}
     }
 }
 
@@ -71,7 +79,7 @@ fn keys(ui: &mut Ui, integral: &mut Integral, controls: &mut Controls) {
     controls.magnifier ^= pressed(Modifiers::NONE, Key::M);
 
     if pressed(Modifiers::NONE, Key::F) {
-        integral.camera.fit_to(&integral.scene.extremes(), integral.size);
+        controls.frame(integral);
     }
     // A key flies only if it went down without Ctrl: letting go of Ctrl first after Ctrl+S must not
     // move the camera and so throw the picture away.

@@ -17,6 +17,7 @@ use crate::settings::{Sampler, Settings};
 use crate::shaders::ShaderFolder;
 use crate::text::note;
 use anyhow::Result;
+use glam::DVec2;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -56,6 +57,8 @@ pub struct Viewer {
     pub(super) repaint_at: Option<Instant>,
     /// Set while a requested redraw has not come.
     redraw_asked: Option<Instant>,
+    /// It is kept off egui's clock, or a slow answer to the first click would spoil a double click.
+    pub(super) time_picking: Duration,
     title: Title,
     pub(super) picture_check: PictureCheck,
     widget_list: Option<WidgetList>,
@@ -79,6 +82,13 @@ impl Viewer {
         let (window, screen) = window::open(event_loop, instance, arguments.device.device.as_deref(), size)?;
         note!("Rendering on {}", screen.gpu.adapter.name);
         settings.integral.size = screen.size().unwrap_or(settings.integral.size);
+        let mut controls = Controls::new(!arguments.no_panel);
+        controls.free_shares = free_shares(&window);
+        if controls.panel_visible && arguments.picture.leaves_framing_open(&settings.integral.scene) {
+            let focus = settings.integral.camera.focus;
+            controls.frame(&mut settings.integral);
+            settings.integral.camera.focus = focus;
+        }
         let mut renderer = Renderer::new(&screen.gpu, settings.clone())?;
         if arguments.picture.exposure.is_none() {
             settings.look.exposure = readable_exposure(&mut renderer)?;
@@ -96,7 +106,7 @@ impl Viewer {
             shader_folder,
             widget_list: WidgetList::if_wanted(&context),
             input: egui_winit::State::new(context, egui::ViewportId::ROOT, &window, scale, None, Some(2048)),
-            controls: Controls::new(!arguments.no_panel),
+            controls,
             screen,
             window,
             window_size: settings.integral.size,
@@ -108,6 +118,7 @@ impl Viewer {
             moving_until: model.map(|_| now + SETTLE),
             repaint_at: Some(now),
             redraw_asked: None,
+            time_picking: Duration::ZERO,
             title: Title::new(),
             picture_check: PictureCheck::default(),
             sampler_before_lesson: None,
@@ -168,7 +179,7 @@ impl Viewer {
     pub fn before_waiting(&mut self) -> Result<ControlFlow> {
         self.poll_lab();
         let now = Instant::now();
-        if self.controls.loading.is_some() {
+        if self.controls.loading.is_some() || self.controls.export.is_some() {
             self.repaint_at.get_or_insert(now + POLL_INTERVAL);
         }
         let polling = (self.lab.is_waiting() || self.shader_folder.is_some()).then(|| now + POLL_INTERVAL);
@@ -221,9 +232,12 @@ impl Viewer {
         let Some(size) = self.screen.size() else { return Ok(()) };
         let mut settings = self.session.settings().clone();
         let figures_shown = self.figures();
+        self.controls.free_shares = free_shares(&self.window);
 
         let context = self.input.egui_ctx().clone();
-        let mut output = context.run_ui(self.input.take_egui_input(&self.window), |ui| {
+        let mut input = self.input.take_egui_input(&self.window);
+        input.time = input.time.map(|time| time - self.time_picking.as_secs_f64());
+        let mut output = context.run_ui(input, |ui| {
             navigation::steer(ui, &mut settings.integral, &mut self.controls);
             panel::show(ui, &mut settings, &mut self.controls, &self.session, &self.lab);
         });
@@ -274,4 +288,8 @@ impl Viewer {
             self.session.magnified().cloned(),
         )
     }
+}
+
+fn free_shares(window: &Window) -> DVec2 {
+    panel::free_shares(<[f64; 2]>::from(window.inner_size().to_logical::<f64>(window.scale_factor())).into())
 }

@@ -82,8 +82,7 @@ impl Gltf {
         progress("Decoding textures");
         let materials::Materials { materials, uv_sets, images } = materials::read(&source, &shapes)?;
 
-        let named = named_files(&source.document).flat_map(|uri| source.buffers.allowed.paths_named(uri));
-        let inputs = [std::path::absolute(path)?].into_iter().chain(named).collect();
+        let inputs = inputs(path, &source.document, &source.buffers.allowed)?;
         let digest = digest(&source, own_digest);
         let variants =
             source.document.extensions.variants.variants.iter().map(|variant| variant.name.clone()).collect();
@@ -102,6 +101,11 @@ impl Gltf {
             digest,
         };
         Ok((gltf, images))
+    }
+
+    pub fn inputs_of(path: &Path, allowed_folders: &[PathBuf]) -> Result<Vec<PathBuf>> {
+        let bytes = files::read_regular(path, limits::FILE_BYTES)?;
+        inputs(path, &parse(container::split(&bytes)?.0)?, &AllowedFiles::of(path, allowed_folders)?)
     }
 
     pub fn arrange(&self, wanted: &Pose) -> Result<Arrangement> {
@@ -150,6 +154,11 @@ fn parse(json: &[u8]) -> Result<Document> {
         );
     }
     Ok(document)
+}
+
+fn inputs(path: &Path, document: &Document, allowed: &AllowedFiles) -> Result<Vec<PathBuf>> {
+    let named = named_files(document).flat_map(|uri| allowed.paths_named(uri));
+    Ok([std::path::absolute(path)?].into_iter().chain(named).collect())
 }
 
 /// The URIs of all buffers and then all images that are files of their own, used or not.

@@ -54,7 +54,10 @@ pub fn sampling(gpu: &Arc<Gpu>, settings: &Settings, body: &str) -> Renderer {
     let mut edits = vec![[entry, "void main() {", &probe]];
     edits.extend(match entry {
         "trace.comp" => vec![[entry, "samples, take_sample(", "samples, probe("]],
-        _ => vec![[entry, "bounce(ray)", "false"], [entry, "path.light", "probe(pixel, index)"]],
+        _ => vec![
+            [entry, "bounce(ray)", "false"],
+            [entry, "add_path(samples, path,", "add_sample(samples.light, probe(pixel, index),"],
+        ],
     });
     patched(gpu, settings, &edits)
 }

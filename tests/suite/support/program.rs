@@ -81,6 +81,12 @@ impl Folder {
         layer.channel_data.list.iter().map(|one| one.sample_data.values_as_f32().collect()).collect()
     }
 
+    pub fn channel(&self, name: &str, channel: &str) -> Vec<f32> {
+        let layer = exr::prelude::read_first_flat_layer_from_file(self.path(name)).unwrap().layer_data;
+        let found = layer.channel_data.list.iter().find(|one| one.name.eq(channel));
+        found.unwrap_or_else(|| panic!("{name} has no {channel}")).sample_data.values_as_f32().collect()
+    }
+
     pub fn read(&self, name: &str) -> Vec<u8> {
         std::fs::read(self.path(name)).unwrap()
     }

@@ -8,6 +8,7 @@ use crate::interactive::Session;
 use crate::lab::Live;
 use crate::settings::Settings;
 use egui::{Align2, Rect, RichText, Sense, Stroke, Ui, WidgetInfo, WidgetType, vec2};
+use glam::DVec2;
 use std::time::Duration;
 
 const WIDTH: f32 = 272.0;
@@ -63,7 +64,23 @@ pub fn show(ui: &mut Ui, settings: &mut Settings, controls: &mut Controls, sessi
     if let Some(dialog) = &mut controls.file_dialog {
         dialog.update(ui.ctx());
         controls.actions.extend(dialog.take_picked().map(Request::for_file).map(Action::Open));
+        if let Some(models) = dialog.take_picked_multiple() {
+            let form = &controls.export_form;
+            controls.actions.push(Action::Export(form.arguments_for(
+                models,
+                settings,
+                &controls.file_name(form.format),
+            )));
+        }
     }
+}
+
+/// The shares of a window's sides, given in points, that the cards leave to a rectangle in its middle.
+pub fn free_shares(window: DVec2) -> DVec2 {
+    // In a window that is little more than the cards, something has to be covered.
+    const LEAST: f64 = 0.2;
+    let covered = glam::vec2(WIDTH + GAP, TIMELINE_HEIGHT + GAP).as_dvec2();
+    (1.0 - 2.0 * covered / window).max(DVec2::splat(LEAST))
 }
 
 fn tab_bar(ui: &mut Ui, current: &mut Tab) {

@@ -8,11 +8,13 @@ mod live_diagram;
 mod magnifier;
 mod plot;
 mod pose_rows;
+mod save_tab;
 mod scene_tab;
+mod staging_rows;
 mod status;
 mod tabs;
 mod theme;
 mod timeline;
 
-pub use layout::show;
+pub use layout::{free_shares, show};
 pub use theme::install_theme;

@@ -1,7 +1,7 @@
 //! The Scene tab: which scene, in which light, and the parameters of its parts.
 
-use super::pose_rows;
 use super::theme::{hint, row, slider, triple};
+use super::{pose_rows, staging_rows};
 use crate::app::viewer::controls::{Action, Controls};
 use crate::app::viewer::loader::{Request, file_name};
 use crate::scene::{BUILT_IN, Parameter, ParameterKind, Scene};
@@ -11,6 +11,8 @@ use egui::{ComboBox, Ui};
 use glam::Vec3;
 
 const BOX_WIDTH: f32 = 154.0;
+const ENVIRONMENTS: [(&str, &str); 4] =
+    [("studio", "studio"), ("clear sky", "sky"), ("even white", "1"), ("darkness", "0")];
 /// For the parameters whose names do not fit beside their dials.
 const SHORT_NAMES: [(&str, &str); 5] = [
     ("diffuse-transmission", "translucency"),
@@ -27,13 +29,18 @@ pub fn show(ui: &mut Ui, settings: &mut Settings, controls: &mut Controls) {
     let (name, environment) =
         (scene.provenance().to_string(), scene.as_model().map(|scene| scene.environment.provenance().to_string()));
     row(ui, "Scene", "Or drop a file on the window.", |ui| {
-        chooser(ui, controls, "scene", &name, &BUILT_IN, Request::Scene);
+        chooser(ui, controls, "scene", &name, &BUILT_IN.map(|name| (name, name)), Request::Scene);
     });
     if let Some(environment) = environment {
-        row(ui, "Environment", "A number is an even radiance.", |ui| {
-            chooser(ui, controls, "environment", &environment, &["sky", "1", "0"], Request::Environment);
+        row(ui, "Environment", "Or drop an .hdr or .exr on the window.", |ui| {
+            chooser(ui, controls, "environment", &environment, &ENVIRONMENTS, Request::Environment);
         });
     }
+    row(ui, "", "", |ui| {
+        if ui.button("Open a file…").on_hover_text("A model, or an environment for this one.").clicked() {
+            controls.browse(false);
+        }
+    });
 
     let scene = &mut settings.integral.scene;
     row(ui, "Sky strength", "A factor on the light from far away.", |ui| {
@@ -45,31 +52,35 @@ pub fn show(ui: &mut Ui, settings: &mut Settings, controls: &mut Controls) {
         });
         pose_rows::show(ui, controls, scene.model(), BOX_WIDTH);
     }
-    ui.separator();
-    parts(ui, scene, &mut controls.part);
+    staging_rows::show(ui, settings);
+    let divider = ui.separator();
+    if std::mem::take(&mut controls.scrolls_to_part) {
+        divider.scroll_to_me_animation(Some(egui::Align::TOP), egui::style::ScrollAnimation::none());
+    }
+    parts(ui, &mut settings.integral.scene, &mut controls.part);
 }
 
+/// Each offer is a name to show, and what it opens.
 fn chooser(
     ui: &mut Ui,
     controls: &mut Controls,
     id: &str,
     current: &str,
-    offers: &[&str],
+    offers: &[(&str, &str)],
     request: fn(std::path::PathBuf) -> Request,
 ) {
-    ComboBox::from_id_salt(id).width(BOX_WIDTH).truncate().selected_text(printable(&file_name(current))).show_ui(
-        ui,
-        |ui| {
-            for &offer in offers {
-                if ui.selectable_label(offer == current, offer).clicked() && offer != current {
-                    controls.actions.push(Action::Open(request(offer.into())));
-                }
+    let shown = match offers.iter().find(|(_, source)| *source == current) {
+        Some((name, _)) => name.to_string(),
+        None if current.parse::<f32>().is_ok() => format!("even light of {current}"),
+        None => printable(&file_name(current)),
+    };
+    ComboBox::from_id_salt(id).width(BOX_WIDTH).truncate().selected_text(shown).show_ui(ui, |ui| {
+        for &(name, source) in offers {
+            if ui.selectable_label(source == current, name).clicked() && source != current {
+                controls.actions.push(Action::Open(request(source.into())));
             }
-            if ui.selectable_label(false, "Open a file…").clicked() {
-                controls.browse();
-            }
-        },
-    );
+        }
+    });
 }
 
 fn parts(ui: &mut Ui, scene: &mut Scene, part: &mut usize) {
@@ -85,10 +96,15 @@ fn parts(ui: &mut Ui, scene: &mut Scene, part: &mut usize) {
     let Some(last) = names.len().checked_sub(1) else { return };
     *part = last.min(*part);
     row(ui, if scene.as_model().is_some() { "Material" } else { "Object" }, "Or click a surface.", |ui| {
-        ComboBox::from_id_salt("part")
-            .width(BOX_WIDTH)
-            .truncate()
-            .show_index(ui, part, names.len(), |index| &names[index]);
+        // A long name is cut only where the room ends.
+        ui.scope(|ui| {
+            ui.set_max_width(BOX_WIDTH - 54.0);
+            let list = ComboBox::from_id_salt("part").width(ui.available_width()).truncate();
+            list.show_index(ui, part, names.len(), |index| &names[index]);
+        });
+        if ui.button("Reset").on_hover_text("Back to the values that it was opened with.").clicked() {
+            scene.reset(*part);
+        }
     });
     scene.parameters(*part).into_iter().for_each(|one| parameter(ui, one));
     let textures = scene.as_model().into_iter().flat_map(|scene| &scene.materials()[*part].textures);

@@ -1,15 +1,13 @@
 //! The controls, tab by tab.
 
-use super::theme::{hint, number, row, slider, triple};
-use super::{lab_view, scene_tab};
-use crate::app::command;
-use crate::app::viewer::controls::{Action, Controls, Tab};
-use crate::files::output::Format;
+use super::theme::{choice, hint, number, optional, row, slider, triple};
+use super::{lab_view, save_tab, scene_tab};
+use crate::app::viewer::controls::{Controls, Tab};
 use crate::lab::Live;
 use crate::limits;
 use crate::render::Renderer;
-use crate::settings::{Integral, Settings, Spp, View};
-use clap::ValueEnum;
+use crate::scene::Scene;
+use crate::settings::{Integral, Settings, Spp};
 use egui::Ui;
 
 /// The first two thirds of the Max Frames slider go from 1 to here, one by one.
@@ -18,10 +16,10 @@ const EASY_FRAMES: f64 = 100.0;
 pub fn show(ui: &mut Ui, settings: &mut Settings, controls: &mut Controls, renderer: &Renderer, live: &Live) {
     match controls.tab {
         Tab::Render => render(ui, settings, controls, renderer),
-        Tab::Camera => camera(ui, &mut settings.integral),
+        Tab::Camera => camera(ui, &mut settings.integral, controls),
         Tab::Scene => scene_tab::show(ui, settings, controls),
         Tab::Lab => lab_view::tab(ui, controls, renderer, live),
-        Tab::Save => save(ui, settings, controls, renderer),
+        Tab::Save => save_tab::show(ui, settings, controls, renderer),
     }
 }
 
@@ -38,9 +36,20 @@ fn render(ui: &mut Ui, settings: &mut Settings, controls: &mut Controls, rendere
         schedule.spp = if auto { Spp::Auto } else { Spp::Fixed(count) };
     });
     row(ui, "Max Frames", "Tracing stops here. Raising it keeps the mean.", |ui| max_frames(ui, &mut schedule.frames));
+    row(ui, "Until noise", "Tracing stops at this relative error.", |ui| {
+        optional(ui, &mut schedule.until_noise, 0.01, 1e-5..=1.0, 2e-4)
+    });
+    row(ui, "Time limit", "Tracing stops after this many seconds.", |ui| {
+        optional(ui, &mut schedule.time_limit, 60.0, 0.1..=1e7, 0.5)
+    });
     row(ui, "Depth", "Segments in a path, the camera's included.", |ui| {
         ui.add(slider(&mut integral.depth, 1..=limits::DEPTH).logarithmic(true));
     });
+    if integral.scene.as_model().is_some() {
+        row(ui, "Clamp", "The most light that a sample brings by bouncing. It darkens.", |ui| {
+            optional(ui, &mut integral.clamp, 10.0, 0.01..=1e9, 0.05)
+        });
+    }
     row(ui, "Seed", "The seed, and where the random numbers come from.", |ui| {
         ui.add(number(&mut integral.seed).speed(0.1));
         choice(ui, "sampler", 96.0, &mut integral.sampler);
@@ -71,16 +80,7 @@ fn max_frames(ui: &mut Ui, frames: &mut u32) {
     ui.add(number(frames).range(1..=limits::SAMPLES).speed(0.2));
 }
 
-fn choice<T: ValueEnum + PartialEq + ToString>(ui: &mut Ui, id: &str, width: f32, value: &mut T) {
-    egui::ComboBox::from_id_salt(id).width(width).selected_text(value.to_string()).show_ui(ui, |ui| {
-        for option in T::value_variants() {
-            let help = option.to_possible_value().and_then(|option| option.get_help().map(ToString::to_string));
-            ui.selectable_value(value, option.clone(), option.to_string()).on_hover_text(help.unwrap_or_default());
-        }
-    });
-}
-
-fn camera(ui: &mut Ui, integral: &mut Integral) {
+fn camera(ui: &mut Ui, integral: &mut Integral, controls: &mut Controls) {
     let (camera, bounds) = (&mut integral.camera, integral.scene.bounds());
     if let Some(model) =
         integral.scene.as_model().map(|scene| scene.model()).filter(|model| !model.cameras().is_empty())
@@ -119,50 +119,38 @@ fn camera(ui: &mut Ui, integral: &mut Integral) {
                 if ui.add(number(&mut distance).speed(speed).range(1e-3 * speed..=limits::COORDINATE)).changed() {
                     camera.focus = Some(distance);
                 }
-                hint(ui, "or click the picture");
+                ui.toggle_value(&mut controls.picks_focus, "pick").on_hover_text("Then click the picture.");
             });
         }
     }
+    row(ui, "Orbit", "Frames the scene from this azimuth and elevation.", |ui| orbit(ui, integral, controls));
+    row(ui, "A drag", "Ctrl gives the other one.", |ui| {
+        ui.selectable_value(&mut controls.looks_around, false, "orbits");
+        ui.selectable_value(&mut controls.looks_around, true, "looks around");
+    });
     ui.horizontal(|ui| {
         if ui.button("Frame the scene").on_hover_text("F").clicked() {
-            integral.camera.fit_to(&integral.scene.extremes(), integral.size);
+            controls.frame(integral);
         }
         if ui.button("Reset").clicked() {
-            integral.camera = integral.scene.first_camera(integral.size);
+            controls.reset_camera(integral);
         }
     });
-    hint(ui, "Drag to orbit, right-drag to pan, scroll to dolly. WASD, Q and E fly; Shift is faster.");
+    hint(
+        ui,
+        "Double-click to orbit about a point. Right-drag pans, scrolling dollies. WASD, Q and E fly; Shift is faster.",
+    );
 }
 
-fn save(ui: &mut Ui, settings: &Settings, controls: &mut Controls, renderer: &Renderer) {
-    row(ui, "File name", "In the working folder, or a path.", |ui| {
-        ui.text_edit_singleline(&mut controls.file_stem);
-    });
-    ui.horizontal(|ui| {
-        for (name, keys, format) in [("Save PNG", "Ctrl+S", Format::Png), ("Save EXR", "Ctrl+E", Format::Exr)] {
-            if ui.button(name).on_hover_text(keys).clicked() {
-                controls.actions.push(Action::Save(format));
-            }
+fn orbit(ui: &mut Ui, integral: &mut Integral, controls: &Controls) {
+    let mut side = integral.camera.side();
+    let mut angle =
+        |degrees, most: f64| ui.add(number(degrees).range(-most..=most).max_decimals(0).suffix("°")).changed();
+    if angle(&mut side.azimuth, 360.0) | angle(&mut side.elevation, 90.0) {
+        integral.camera.frame_from(side, &integral.scene.extremes(), integral.size);
+        controls.frame(integral);
+        if let Scene::Model(scene) = &mut integral.scene {
+            scene.turn_studio_to(&integral.camera);
         }
-    });
-    hint(ui, "A name that is taken gets a number. Nothing is overwritten.");
-    ui.separator();
-    let clicked = ui.button("Copy command").on_hover_text("The command that renders this very picture.").clicked();
-    match command::render_command(settings, renderer.progress_shown(), &controls.file_name(Format::Png)) {
-        Some(command) => {
-            ui.label(egui::RichText::new(&command).monospace().weak());
-            let shown = renderer.progress_shown();
-            if settings.look.view == View::Sample && shown.even_spp() != shown.frame_samples {
-                hint(
-                    ui,
-                    "This frame's samples are no even share of the run, so the command shows only the last of them.",
-                );
-            }
-            if clicked {
-                ui.copy_text(command.clone());
-                controls.tell(format!("Copied: {command}"));
-            }
-        }
-        None => hint(ui, "A file name here has a control character in it, so no command is safe to paste."),
     }
 }

@@ -1,5 +1,6 @@
 //! The panel's colours and measures, and the few widgets that all its parts share.
 
+use clap::ValueEnum;
 use egui::{Align2, Color32, CornerRadius, FontId, RichText, Stroke, TextStyle, Ui, Vec2, vec2};
 
 pub const CARD: Color32 = Color32::from_rgb(24, 26, 31);
@@ -114,4 +115,28 @@ pub fn triple<T: egui::emath::Numeric>(ui: &mut Ui, values: &mut [T], speed: f64
                 .custom_formatter(move |value, _| format!("{value:.digits$}")),
         );
     }
+}
+
+/// A list of a flag's values.
+pub fn choice<T: ValueEnum + PartialEq + ToString>(ui: &mut Ui, id: &str, width: f32, value: &mut T) {
+    egui::ComboBox::from_id_salt(id).width(width).selected_text(value.to_string()).show_ui(ui, |ui| {
+        for option in T::value_variants() {
+            let help = option.to_possible_value().and_then(|option| option.get_help().map(ToString::to_string));
+            ui.selectable_value(value, option.clone(), option.to_string()).on_hover_text(help.unwrap_or_default());
+        }
+    });
+}
+
+/// A number that can be switched off. Switched on, it starts as `usual`.
+pub fn optional<T: egui::emath::Numeric>(
+    ui: &mut Ui,
+    value: &mut Option<T>,
+    usual: T,
+    range: std::ops::RangeInclusive<T>,
+    speed: f64,
+) {
+    let (mut is_on, mut shown) = (value.is_some(), value.unwrap_or(usual));
+    ui.checkbox(&mut is_on, "");
+    ui.add_enabled(is_on, number(&mut shown).range(range).speed(speed));
+    *value = is_on.then_some(shown);
 }
