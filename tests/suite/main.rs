@@ -26,6 +26,7 @@ mod resume;
 mod session;
 mod settings;
 mod soak;
+mod staging;
 mod structure;
 mod textures;
 mod verdicts;
