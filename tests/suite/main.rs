@@ -20,6 +20,7 @@ mod lost_work;
 mod mean;
 mod minimal;
 mod noise;
+mod passes;
 mod poses;
 mod random;
 mod resume;
