@@ -24,6 +24,7 @@ mod passes;
 mod poses;
 mod random;
 mod resume;
+mod sequences;
 mod session;
 mod settings;
 mod soak;
