@@ -34,5 +34,6 @@ mod textures;
 mod verdicts;
 mod viewer;
 mod window;
+mod window_staging;
 mod window_work;
 mod workbench;
