@@ -1,8 +1,11 @@
 //! The noise estimate against the true error, and stopping on it.
 
+use crate::support::program::Folder;
 use crate::support::*;
-use meanlight::Settings;
+use glam::DAffine3;
+use meanlight::scene::{Description, Environment, Material, builtin};
 use meanlight::settings::{Sampler, Spp, View};
+use meanlight::{Scene, Settings};
 
 /// Checks the estimate from 16 samples up to `most`, against a render with sixteen times as many.
 fn assert_estimate_holds(mut settings: Settings, most: u32) {
@@ -37,7 +40,7 @@ fn the_estimate_is_within_half_of_the_true_error() {
 
 #[test]
 fn the_estimate_holds_on_cornell_too() {
-    assert_estimate_holds(Settings::new(meanlight::Scene::open("cornell").unwrap(), [24, 24]), 128);
+    assert_estimate_holds(Settings::new(Scene::open("cornell").unwrap(), [24, 24]), 128);
 }
 
 #[test]
@@ -74,4 +77,40 @@ fn the_noise_view_agrees_with_the_estimate() {
     let mut renderer = finished(&gpu, &settings);
     let per_pixel = mean(rgb(&renderer.read_linear().unwrap()).iter().map(|noise| noise * noise)).sqrt();
     assert_close(per_pixel, renderer.read_noise().unwrap().noise.unwrap().into(), 0.02);
+}
+
+#[test]
+fn more_empty_background_does_not_stop_a_render_sooner() {
+    let gpu = gpu();
+    for environment in [|| None, || Some(Environment::sky().into()), || Some(Environment::constant(3.0).into())] {
+        let noises = [24, 240].map(|width| {
+            let mut description = Description::default();
+            description.place(
+                builtin::sphere(8),
+                Material { roughness: 0.5, ..Material::default() },
+                DAffine3::IDENTITY,
+            );
+            let scene = Scene::from_description(description, environment()).unwrap();
+            finished(&gpu, &models::settings(scene, [width, 24], 32)).read_noise().unwrap().noise.unwrap()
+        });
+        assert_close(noises[1].into(), noises[0].into(), 0.25);
+    }
+}
+
+#[test]
+fn with_a_noise_or_a_time_to_reach_there_is_no_frame_limit_but_a_black_picture_gives_up() {
+    let folder = Folder::new();
+    let samples = |flags: &str, words: &str| {
+        let ran = folder.run(&format!("render {flags} --json --validate -o a.exr")).exits_clean().says(words);
+        (ran.json()["samples"].as_u64().unwrap(), ran.json()["wall_seconds"].as_f64().unwrap())
+    };
+    assert!(samples("--size 16x9 --until-noise 0.002", "noise 0.").0 > 256);
+    assert!(matches!(samples("--size 16x9 --spp 7 --time-limit 2", "samples a pixel"), (257.., 2.0..10.0)));
+    let held = samples("--resume a.exr", "samples a pixel").0;
+    assert!(samples("--resume a.exr --time-limit 1", "samples a pixel").0 > held);
+    assert!(samples("--size 200x200 --spp 100000 --time-limit 0.001", "samples a pixel").0 < 1000);
+    for end in ["--until-noise 0.01", "--time-limit 1000"] {
+        assert!(samples(&format!("--size 16x9 --env-strength 0 {end}"), "the sky gives no light").0 < 1000);
+    }
+    assert_eq!(folder.names(), ["a.exr"]);
 }
