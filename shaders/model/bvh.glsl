@@ -78,23 +78,23 @@ float enter_box(PreparedRay prepared, vec2 x, vec2 y, vec2 z, float t_max) {
 
 // Into a space in which the ray is the z axis.
 vec3 align(PreparedRay prepared, vec3 corner) {
-    precise vec3 relative = rotate_axes(corner - prepared.origin, prepared.axis);
-    precise vec2 across = fma(prepared.shear.xy, relative.zz, relative.xy);
-    return vec3(across, relative.z);
+    vec3 relative = rotate_axes(corner - prepared.origin, prepared.axis);
+    return vec3(fma(prepared.shear.xy, relative.zz, relative.xy), relative.z);
 }
 
-// Woop, Benthin and Wald, "Watertight Ray/Triangle Intersection" (2013). Two triangles compute the same
-// number for a shared edge with opposite signs, so no ray slips between them. `precise` keeps the
-// compiler from fusing the products, which would break that.
+// Woop, Benthin and Wald, "Watertight Ray/Triangle Intersection" (2013). The side on which the ray passes an edge is
+// the sign of a difference of two products. The triangles on both sides of an edge have the same two, so no ray slips
+// between them. They are compared and not subtracted, since a compiler may fuse a subtraction with either one.
 bool hit_triangle(PreparedRay prepared, Triangle triangle, float t_max, out float t, out vec2 weights, out bool front) {
     vec3 a = align(prepared, triangle.a), b = align(prepared, triangle.b), c = align(prepared, triangle.c);
-    precise vec3 edges = vec3(c.x * b.y - c.y * b.x, a.x * c.y - a.y * c.x, b.x * a.y - b.y * a.x);
-    float area = edges.x + edges.y + edges.z;
-    if (area == 0.0 || (max3(edges) > 0.0 && max3(-edges) > 0.0)) return false;
-    edges /= area;
+    vec3 first = vec3(c.x * b.y, a.x * c.y, b.x * a.y), second = vec3(c.y * b.x, a.y * c.x, b.y * a.x);
+    bool passes_left = any(greaterThan(first, second)), passes_right = any(lessThan(first, second));
+    if (passes_left == passes_right) return false;
+    vec3 edges = abs(first - second);
+    edges /= edges.x + edges.y + edges.z;
     t = dot(edges, vec3(a.z, b.z, c.z)) * prepared.shear.z;
     weights = edges.yz;
-    front = area * prepared.shear.z >= 0.0;
+    front = passes_left == (prepared.shear.z >= 0.0);
     // That distance is only as exact as the far corners are. The plane's own equation does better.
     if (VAST && abs(t) < DWARFED * max3(abs(vec3(a.z, b.z, c.z) * prepared.shear.z))) {
         vec3 normal = cross(triangle.b - triangle.a, triangle.c - triangle.a);
