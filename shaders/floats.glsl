@@ -2,10 +2,10 @@
 
 const uint EXPONENT_BITS = 0x7F800000u;
 
-// A compiler may assume that no NaN exists and delete isnan(). It cannot delete a test of the bits.
-// Any NaN or infinity among the three shows in their sum.
+// A compiler may assume that no NaN or infinity exists, and delete isnan(), or a test of the bits that it can
+// tell is the same. So this asks another question: is each below 2^127? Both are above that, taken as integers.
 bool is_finite(vec3 value) {
-    return (floatBitsToUint(value.r + value.g + value.b) & EXPONENT_BITS) != EXPONENT_BITS;
+    return all(lessThan(floatBitsToUint(value) & EXPONENT_BITS, uvec3(0x7F000000u)));
 }
 
 // value + change, rounded up or down at random so that it is right on average.
