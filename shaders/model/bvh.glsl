@@ -1,7 +1,8 @@
 // Finds what a ray hits, in a tree over instances whose leaves are trees over triangles.
 
-// No tree is deeper: see src/scene/bvh.rs.
-const int STACK_SIZE = 64;
+// No tree needs over 64: see src/scene/bvh.rs. With one more, Mesa's AMD compiler keeps the array in memory. Up to 256
+// bytes it would keep it in registers, and index it by a ladder of branches.
+const int STACK_SIZE = 65;
 const int DONE = int(0x80000000), LEAVE_INSTANCE = DONE + 1;
 
 // Lavapipe ends a shader's loops after 65,535 turns in all, and says nothing.

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 /// The root of a tree with nothing in it.
 pub const EMPTY: i32 = i32::MIN;
-/// The shader's stack has 64 entries, and two of them mark the end of the walk and of an instance.
+/// The shader's stack has room for 64 entries, and two of them mark the end of the walk and of an instance.
 const LEVELS: u32 = 61;
 const MOST_IN_LEAF: usize = 8;
 
