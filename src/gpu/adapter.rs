@@ -13,15 +13,24 @@ pub struct Adapter {
     pub(crate) handle: vk::PhysicalDevice,
     pub(crate) properties: vk::PhysicalDeviceProperties,
     pub(crate) queue_families: Vec<vk::QueueFamilyProperties>,
-    /// Bytes in the largest device-local heap.
+    /// Bytes in the largest heap that is fit for pictures and scenes.
     pub memory: u64,
-    /// Bytes in the largest single allocation.
+    /// Bytes in the largest single allocation or buffer.
     pub largest_allocation: u64,
+    /// Its name and version, as its maker gives them.
+    pub driver: String,
+    /// Vulkan 1.3 demands them, but MoltenVK has them only from macOS 13 on.
+    lacks_buffer_addresses: bool,
 }
 
 impl Adapter {
     pub fn is_software(&self) -> bool {
         self.properties.device_type == vk::PhysicalDeviceType::CPU
+    }
+
+    /// Whether the host's memory is its own. It may then call only a sliver of that device-local.
+    pub(super) fn is_integrated(&self) -> bool {
+        self.properties.device_type == vk::PhysicalDeviceType::INTEGRATED_GPU
     }
 
     /// The queue families that can dispatch, blit and draw.
@@ -34,6 +43,8 @@ impl Adapter {
     pub fn shortcoming(&self) -> Option<&'static str> {
         if self.properties.api_version < vk::API_VERSION_1_3 {
             Some("its driver is older than Vulkan 1.3")
+        } else if self.lacks_buffer_addresses {
+            Some("its driver has no buffer addresses (on a Mac they need macOS 13)")
         } else if self.capable_families().next().is_none() {
             Some("it has no queue for both graphics and compute")
         } else {
@@ -75,27 +86,40 @@ pub fn adapters(instance: &Instance) -> Result<Vec<Adapter>> {
 }
 
 fn describe(instance: &ash::Instance, index: usize, handle: vk::PhysicalDevice) -> Adapter {
-    // SAFETY: queries on a handle that this instance listed; the 1.1 query is made only of a 1.1 device.
-    unsafe {
+    let mut allocations = vk::PhysicalDeviceMaintenance3Properties::default();
+    let mut buffers = vk::PhysicalDeviceMaintenance4Properties::default();
+    let mut driver = vk::PhysicalDeviceDriverProperties::default();
+    let mut addresses = vk::PhysicalDeviceBufferDeviceAddressFeatures::default();
+    // SAFETY: queries on a handle that this instance listed; those of Vulkan 1.3 are made only of such a device.
+    let (properties, memory, queue_families) = unsafe {
         let properties = instance.get_physical_device_properties(handle);
-        let mut limits = vk::PhysicalDeviceMaintenance3Properties::default();
-        if properties.api_version >= vk::API_VERSION_1_1 {
-            let mut chain = vk::PhysicalDeviceProperties2::default().push_next(&mut limits);
-            instance.get_physical_device_properties2(handle, &mut chain);
+        if properties.api_version >= vk::API_VERSION_1_3 {
+            let chain = vk::PhysicalDeviceProperties2::default().push_next(&mut allocations).push_next(&mut buffers);
+            instance.get_physical_device_properties2(handle, &mut chain.push_next(&mut driver));
+            let mut chain = vk::PhysicalDeviceFeatures2::default().push_next(&mut addresses);
+            instance.get_physical_device_features2(handle, &mut chain);
         }
         let memory = instance.get_physical_device_memory_properties(handle);
-        let heaps = memory.memory_heaps_as_slice().iter();
-        let local_heaps = heaps.filter(|heap| heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL));
-        Adapter {
-            index,
-            name: properties.device_name_as_c_str().unwrap_or_default().to_string_lossy().into_owned(),
-            handle,
-            properties,
-            queue_families: instance.get_physical_device_queue_family_properties(handle),
-            memory: local_heaps.map(|heap| heap.size).max().unwrap_or(0),
-            largest_allocation: limits.max_memory_allocation_size,
-        }
-    }
+        (properties, memory, instance.get_physical_device_queue_family_properties(handle))
+    };
+    let [name, driver_name, driver_version] =
+        [properties.device_name_as_c_str(), driver.driver_name_as_c_str(), driver.driver_info_as_c_str()]
+            .map(|text| text.unwrap_or_default().to_string_lossy().into_owned());
+    let mut adapter = Adapter {
+        index,
+        name,
+        handle,
+        properties,
+        queue_families,
+        memory: 0,
+        largest_allocation: allocations.max_memory_allocation_size.min(buffers.max_buffer_size),
+        driver: format!("{driver_name} {driver_version}"),
+        lacks_buffer_addresses: addresses.buffer_device_address == vk::FALSE,
+    };
+    let is_fit =
+        |heap: &&vk::MemoryHeap| adapter.is_integrated() || heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL);
+    adapter.memory = memory.memory_heaps_as_slice().iter().filter(is_fit).map(|heap| heap.size).max().unwrap_or(0);
+    adapter
 }
 
 /// Tries `open` on the devices that `wish` (an index, or part of a name) allows, the fastest kind first.

@@ -68,7 +68,11 @@ impl Memory {
         let allocation_scheme = AllocationScheme::GpuAllocatorManaged;
         let request = AllocationCreateDesc { name, requirements: needs, location, linear, allocation_scheme };
         let mut allocator = gpu.allocator();
-        let allocation = allocator.allocate(&request).with_context(|| {
+        let mut allocation = allocator.allocate(&request);
+        if allocation.is_err() && location == MemoryLocation::GpuOnly && gpu.adapter.is_integrated() {
+            allocation = allocator.allocate(&AllocationCreateDesc { location: MemoryLocation::CpuToGpu, ..request });
+        }
+        let allocation = allocation.with_context(|| {
             let [needed, used, all] =
                 [needs.size, allocator.capacity(), gpu.adapter.memory].map(|bytes| bytes as f64 / 1e6);
             format!("\"{name}\" needs {needed:.1} MB; meanlight holds {used:.0} MB of the device's {all:.0} MB")
