@@ -11,6 +11,8 @@ use std::time::Instant;
 pub struct TimedWork {
     pub work: u64,
     pub seconds: f64,
+    /// Whether the host's clock stood in for timestamps. The time then includes waiting in the queue.
+    pub is_upper_bound: bool,
 }
 
 /// A pair of timestamps for each of several command buffers.
@@ -55,9 +57,10 @@ impl Timer {
     /// Reads a command buffer's time, once its submit has finished.
     pub fn collect(&mut self, index: usize) -> Result<()> {
         let Some((work, recorded)) = self.running[index].take() else { return Ok(()) };
-        // With no timestamps, the host's clock gives an upper bound.
-        let seconds = self.timestamps.intervals(2 * index as u32, 2, true)?.pop();
-        self.finished.push(TimedWork { work, seconds: seconds.unwrap_or(recorded.elapsed().as_secs_f64()) });
+        // Some of Apple's GPUs promise timestamps, and then give zero for all.
+        let stamped = self.timestamps.intervals(2 * index as u32, 2, true)?.pop().filter(|&seconds| seconds > 0.0);
+        let seconds = stamped.unwrap_or(recorded.elapsed().as_secs_f64());
+        self.finished.push(TimedWork { work, seconds, is_upper_bound: stamped.is_none() });
         Ok(())
     }
 

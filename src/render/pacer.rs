@@ -8,6 +8,8 @@ use std::collections::VecDeque;
 const WORST_CASE: f64 = 2.5;
 /// And this many, when the camera has just turned to the dearest view seen.
 const AFTER_A_TURN: f64 = 10.0;
+/// The least target for times that include two frames' wait for the screen, which no smaller submit would shorten.
+const TARGET_WITH_WAITING: f64 = 0.07;
 
 pub struct Pacer {
     /// The seconds that a submit should take.
@@ -15,6 +17,8 @@ pub struct Pacer {
     /// A budget that overrides the measured one.
     pub fixed: Option<u64>,
     first_budget: u64,
+    /// The most paths for a part of the picture that has not been timed, unless that is a small share of it.
+    blind_budget: u64,
     budget: u64,
     /// The latest submits, just enough of them to cover the picture once.
     recent: VecDeque<TimedWork>,
@@ -26,16 +30,17 @@ pub struct Pacer {
 
 impl Pacer {
     pub fn new(adapter: &Adapter) -> Self {
-        // What the slowest device of each kind traces of a heavy scene in well under a second.
-        let first_budget = match adapter.properties.device_type {
-            PhysicalDeviceType::DISCRETE_GPU => 1 << 22,
-            PhysicalDeviceType::CPU => 1 << 13,
-            _ => 1 << 17,
+        // Windows resets a device that takes two seconds, and nothing is known yet of this one's speed.
+        let (first_budget, blind_budget) = match adapter.properties.device_type {
+            PhysicalDeviceType::DISCRETE_GPU => (1 << 17, 1 << 21),
+            PhysicalDeviceType::CPU => (1 << 13, 1 << 13),
+            _ => (1 << 15, 1 << 17),
         };
         Self {
             target: 0.03,
             fixed: None,
             first_budget,
+            blind_budget,
             budget: first_budget,
             recent: VecDeque::new(),
             dearest: 0.0,
@@ -81,14 +86,17 @@ impl Pacer {
         let mean_cost = self.recent.iter().map(|submit| submit.seconds).sum::<f64>() / work as f64;
         let worst_cost = self.recent.iter().map(|submit| submit.seconds / submit.work as f64).fold(0.0, f64::max);
         // The camera may turn from empty sky back to the scene at any time. One slow submit may be a hiccup.
-        let cost = submit.seconds / submit.work as f64;
+        // A submit that is far too short to fill the device makes each path look dear, and so does a wait.
+        let is_telling = submit.seconds > self.target / 2.0 && !submit.is_upper_bound;
+        let cost = if is_telling { submit.seconds / submit.work as f64 } else { 0.0 };
         self.dearest = self.dearest.max(self.latest.min(cost));
         self.latest = cost;
         let assumed_cost = mean_cost.max(worst_cost / WORST_CASE).max(self.dearest / AFTER_A_TURN);
-        let fitting = (self.target / assumed_cost) as u64;
+        let target = if submit.is_upper_bound { self.target.max(TARGET_WITH_WAITING) } else { self.target };
+        let fitting = (target / assumed_cost) as u64;
         // Until the whole picture has been seen, the cheap part so far may have been just its sky.
-        let cautious = if work < sweep_paths { (sweep_paths / 32).max(self.first_budget) } else { u64::MAX };
-        self.budget = fitting.min(cautious).min(8 * self.budget).max(self.first_budget / 32);
+        let cautious = if work < sweep_paths { (sweep_paths / 32).max(self.blind_budget) } else { u64::MAX };
+        self.budget = fitting.min(cautious).min(8 * self.budget).max(self.blind_budget / 32);
     }
 }
 
@@ -102,7 +110,7 @@ mod tests {
         let mut submit = || {
             let work = pacer.budget();
             let seconds = (done..done + work).step_by(64).map(|path| 64.0 * cost(path % sweep_paths)).sum();
-            pacer.observe(TimedWork { work, seconds }, sweep_paths);
+            pacer.observe(TimedWork { work, seconds, is_upper_bound: false }, sweep_paths);
             done += work;
             seconds
         };
@@ -121,9 +129,22 @@ mod tests {
     fn looking_away_and_back_does_not_lead_to_a_long_submit() {
         let mut pacer = Pacer::new(&Adapter::default());
         for cost in [[1e-7; 20], [1e-10; 20]].concat() {
-            pacer.observe(TimedWork { work: pacer.budget(), seconds: pacer.budget() as f64 * cost }, 1000);
+            pacer.observe(
+                TimedWork { work: pacer.budget(), seconds: pacer.budget() as f64 * cost, is_upper_bound: false },
+                1000,
+            );
         }
         assert!(pacer.budget() as f64 * 1e-7 < 0.31);
+    }
+
+    #[test]
+    fn waiting_for_the_screen_does_not_shrink_the_submits_of_a_device_with_no_timestamps() {
+        let mut pacer = Pacer { target: 0.013, ..Pacer::new(&Adapter::default()) };
+        for _ in 0..50 {
+            let seconds = 2.0 * (pacer.budget() as f64 * 1e-8).max(1.0 / 60.0);
+            pacer.observe(TimedWork { work: pacer.budget(), seconds, is_upper_bound: true }, 1000);
+        }
+        assert!((0.015..0.04).contains(&(pacer.budget() as f64 * 1e-8)));
     }
 
     #[test]
