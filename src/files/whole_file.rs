@@ -2,8 +2,9 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use std::fs;
-use std::io::{ErrorKind, Write};
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 use tempfile::NamedTempFile;
 
 /// As many as Linux follows.
@@ -17,9 +18,23 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
         if let Ok(existing) = fs::metadata(&path) {
             file.as_file().set_permissions(existing.permissions())?;
         }
-        anyhow::Ok(file.persist(&path).map_err(|failure| failure.error)?)
+        anyhow::Ok(rename_onto(file, &path)?)
     };
-    replace().map(drop).with_context(|| cannot_write(path))
+    replace().with_context(|| cannot_write(path))
+}
+
+/// Windows refuses while another program has the file open. A virus scanner or a previewer soon lets go.
+fn rename_onto(mut file: NamedTempFile, path: &Path) -> io::Result<()> {
+    const PATIENCE: Duration = Duration::from_secs(if cfg!(windows) { 5 } else { 0 });
+    let start = Instant::now();
+    loop {
+        match file.persist(path) {
+            Ok(_) => return Ok(()),
+            Err(failure) if start.elapsed() >= PATIENCE => return Err(failure.error),
+            Err(failure) => file = failure.file,
+        }
+        std::thread::sleep(Duration::from_millis(50));
+    }
 }
 
 /// Writes under the first of these names that is free, and returns it. They must all be in one folder.
@@ -108,6 +123,15 @@ fn stage(path: &Path, bytes: &[u8]) -> Result<NamedTempFile> {
     let create = |name: &Path| fs::OpenOptions::new().write(true).create_new(true).open(name);
     let mut file = tempfile::Builder::new().prefix(".meanlight-").make_in(folder, create)?;
     file.as_file_mut().write_all(bytes)?;
-    file.as_file().sync_all()?;
-    Ok(file)
+    match file.as_file().sync_all() {
+        Err(error) if !has_no_sync(&error) => Err(error.into()),
+        _ => Ok(file),
+    }
+}
+
+/// A network share may have no way to flush a file. That is no reason to refuse writing there.
+fn has_no_sync(error: &io::Error) -> bool {
+    const ENOTSUP_OF_MACOS: i32 = 45;
+    matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::InvalidInput)
+        || (cfg!(target_os = "macos") && error.raw_os_error() == Some(ENOTSUP_OF_MACOS))
 }
