@@ -63,9 +63,7 @@ pub fn render_command(settings: &Settings, shown: Progress, output: &str) -> Opt
     quoted(&render_arguments(settings, [shown.samples.max(1) / spp, spp], output))
 }
 
-/// For a POSIX shell. `None` if a name holds a control character, which no
-/// quoting makes safe to paste into a terminal.
+/// `None` if a name holds a sign that no quoting makes safe to paste into a terminal.
 pub fn quoted(arguments: &[String]) -> Option<String> {
-    let words = shlex::try_join(arguments.iter().map(String::as_str)).ok()?;
-    (crate::text::printable(&words) == words).then(|| format!("meanlight {words}"))
+    super::shell::join(arguments).map(|words| format!("meanlight {words}"))
 }

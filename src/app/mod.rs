@@ -8,6 +8,7 @@ mod job;
 mod picture;
 mod render;
 mod resume;
+mod shell;
 mod signals;
 mod values;
 mod viewer;

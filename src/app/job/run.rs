@@ -214,5 +214,5 @@ fn save(
 fn quoted(path: &Path) -> String {
     let word = path.to_string_lossy();
     let word = if word.starts_with('-') { format!("./{word}") } else { word.into_owned() };
-    shlex::try_quote(&word).unwrap_or_default().into_owned()
+    crate::app::shell::join(&[word]).unwrap_or("FILE".into())
 }

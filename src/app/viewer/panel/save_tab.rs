@@ -60,9 +60,9 @@ fn copy(ui: &mut Ui, controls: &mut Controls, command: Option<String>) {
             ui.copy_text(command.clone());
             controls.tell(format!("Copied: {command}"));
         }
-        None => {
-            controls.complain("A file name here has a control character in it, so no command is safe to paste".into())
-        }
+        None => controls.complain(
+            "A file name here has a sign in it that a shell would act on, so no command is safe to paste".into(),
+        ),
     }
 }
 
