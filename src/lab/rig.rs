@@ -68,6 +68,8 @@ impl Rig {
             let renderer = Renderer::new(&gpu, settings(size, crate::limits::SAMPLES))?;
             let mut rig = Self { renderer, interception: Interception::new(&gpu), script, screen, targets };
             rig.cut_into_tiles(1);
+            // What the layer says while the device is opened, as of an old loader, has nothing to do with any fault.
+            rig.messages();
             play(&mut rig)
         };
         if !with_window {
