@@ -13,6 +13,7 @@ mod painter;
 mod panel;
 mod picture_check;
 mod title;
+mod visibility;
 mod widget_list;
 mod window;
 

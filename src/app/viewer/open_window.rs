@@ -5,6 +5,7 @@ use super::loader::Request;
 use super::painter::Painter;
 use super::picture_check::PictureCheck;
 use super::title::Title;
+use super::visibility::Visibility;
 use super::widget_list::WidgetList;
 use super::{navigation, panel, window};
 use crate::app::cli::{DEFAULT_SIZE, WindowArgs};
@@ -29,8 +30,6 @@ use winit::window::Window;
 
 /// The picture counts as moving for this long after a restart.
 pub(super) const SETTLE: Duration = Duration::from_millis(200);
-/// A window that has not been asked to draw for this long is hidden.
-const HIDDEN_AFTER: Duration = Duration::from_millis(250);
 /// How often to look whether a background job has finished.
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
@@ -55,8 +54,9 @@ pub struct Viewer {
     pub(super) moving_until: Option<Instant>,
     /// When egui wants to be run again, for an animation or a tooltip.
     pub(super) repaint_at: Option<Instant>,
-    /// Set while a requested redraw has not come.
-    redraw_asked: Option<Instant>,
+    visibility: Visibility,
+    /// Set after a present that may have been refused. Wayland would wait for it for ever, and send no redraw.
+    must_draw_unasked: bool,
     /// It is kept off egui's clock, or a slow answer to the first click would spoil a double click.
     pub(super) time_picking: Duration,
     title: Title,
@@ -117,7 +117,8 @@ impl Viewer {
             // On a slow device, a draft of a model comes before the first full picture.
             moving_until: model.map(|_| now + SETTLE),
             repaint_at: Some(now),
-            redraw_asked: None,
+            visibility: Visibility::default(),
+            must_draw_unasked: false,
             time_picking: Duration::ZERO,
             title: Title::new(),
             picture_check: PictureCheck::default(),
@@ -141,6 +142,7 @@ impl Viewer {
     }
 
     pub fn on_event(&mut self, event: WindowEvent) -> Result<()> {
+        self.visibility.on_event(&event);
         let context = self.input.egui_ctx();
         let typing = context.text_edit_focused() || egui::Popup::is_any_open(context) || self.controls.is_in_dialog();
         match &event {
@@ -178,6 +180,9 @@ impl Viewer {
     /// Asks for the next frame if there is work, and says how long the loop may sleep.
     pub fn before_waiting(&mut self) -> Result<ControlFlow> {
         self.poll_lab();
+        if std::mem::take(&mut self.must_draw_unasked) {
+            self.redraw()?;
+        }
         let now = Instant::now();
         if self.controls.loading.is_some() || self.controls.export.is_some() {
             self.repaint_at.get_or_insert(now + POLL_INTERVAL);
@@ -188,18 +193,21 @@ impl Viewer {
         if !busy && due.is_none_or(|due| due > now) {
             return Ok(due.map_or(ControlFlow::Wait, ControlFlow::WaitUntil));
         }
-        let hidden_at = *self.redraw_asked.get_or_insert(now) + HIDDEN_AFTER;
-        if self.screen.swapchain.is_some() || self.screen.stale {
-            self.window.request_redraw();
+        if !self.visibility.is_covered() {
+            if self.screen.swapchain.is_some() || self.screen.stale {
+                self.window.request_redraw();
+            }
+            let hidden_at = self.visibility.await_redraw();
+            if now < hidden_at {
+                return Ok(ControlFlow::WaitUntil(hidden_at));
+            }
         }
-        if now < hidden_at {
-            return Ok(ControlFlow::WaitUntil(hidden_at));
-        }
-        // A hidden window gets no redraws, but its picture should go on converging.
+        // Nobody sees the window, but its picture should go on converging, and be drawn when somebody does.
+        self.repaint_at = Some(now);
         self.moving_until = None;
         self.session.set_moving(false)?;
         if !self.session.is_busy() {
-            return Ok(polling.map_or(ControlFlow::Wait, ControlFlow::WaitUntil));
+            return Ok(polling.or(self.visibility.next_try()).map_or(ControlFlow::Wait, ControlFlow::WaitUntil));
         }
         self.session.advance()?;
         self.title.update(&self.window, &self.session);
@@ -261,15 +269,15 @@ impl Viewer {
         self.follow_motion(context.input(|input| input.pointer.any_down()))?;
 
         let Some(swapchain) = &self.screen.swapchain else { return Ok(()) };
+        let start = Instant::now();
         let outcome = self.session.draw((swapchain, &mut |cmd, in_flight| {
             // Only now is a present certain. After this call, Wayland sends no redraw until it has come.
             self.window.pre_present_notify();
             self.painter.record(cmd, in_flight, swapchain)
         }))?;
         self.screen.stale = outcome.swapchain_is_stale;
-        if outcome.submitted {
-            self.redraw_asked = None;
-        }
+        self.must_draw_unasked = outcome.submitted && outcome.swapchain_is_stale;
+        self.visibility.after_frame(&outcome, start.elapsed());
         // The panel was laid out before this frame, so it takes one more to show the final figures.
         if !outcome.submitted || outcome.swapchain_is_stale || figures_shown != self.figures() {
             self.repaint_at = Some(Instant::now());
