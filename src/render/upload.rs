@@ -60,7 +60,7 @@ impl UploadedModel {
     pub fn new(gpu: &Arc<Gpu>, scene: &ModelScene, previous: Option<&Self>) -> Result<Self> {
         let model = scene.model();
         let (texels, cdfs) = scene.environment.map().map_or((&[][..], &[][..]), |map| (&map.texels, &map.cdfs));
-        let mut sizes = model.buffer_sizes();
+        let mut sizes = model.buffer_sizes(true);
         sizes.extend([size_of_val(texels) as u64, size_of_val(cdfs) as u64]);
         gpu.check_room("the scene", sizes.iter().sum(), sizes.iter().copied().max().unwrap_or(0))?;
 

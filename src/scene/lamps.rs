@@ -1,13 +1,12 @@
 //! The emissive triangles, as a table from which the shaders draw them by power.
 
+use super::camera::Bounds;
 use super::distribution::running_shares;
 use super::material::TextureSlot;
 use super::material::{Image, Material};
 use super::meshes::Meshes;
 use super::packed::{Triangle, code};
-use super::trees::Trees;
 use glam::{DVec3, Vec3};
-use std::collections::HashSet;
 
 /// Beyond this many, the dimmer materials are left to be found by bouncing: slower, but as right.
 const MOST_LAMPS: u64 = 1 << 23;
@@ -28,7 +27,7 @@ pub struct Lamps {
 }
 
 impl Lamps {
-    pub fn new(meshes: &Meshes, trees: &Trees, images: &[Image], materials: &[Material]) -> Self {
+    pub fn new(meshes: &Meshes, images: &[Image], materials: &[Material]) -> Self {
         let brightness = |material: &Material| {
             // An estimate may miss a few bright texels, so it is never taken to be zero.
             let texture = material
@@ -40,13 +39,12 @@ impl Lamps {
         if radiances.iter().all(|&radiance| radiance == 0.0) {
             return Self { densities: vec![0.0; materials.len()], ..Self::default() };
         }
-        // In the order of the leaves, neighbours in the table are neighbours in space.
         let mut groups = Vec::new();
-        for (group, order) in meshes.groups.iter().zip(&trees.leaf_orders) {
-            let mut seen = HashSet::new();
-            let triangles = order.iter().map(|&index| group.triangles[index as usize]);
-            let emissive = triangles.filter(|one| radiances[one.material as usize] > 0.0 && seen.insert(one.id));
-            groups.push((emissive.collect::<Vec<_>>(), &group.maps));
+        for group in &meshes.groups {
+            let is_emissive = |triangle: &&Triangle| radiances[triangle.material as usize] > 0.0;
+            let mut emissive: Vec<_> = group.triangles.iter().filter(is_emissive).copied().collect();
+            sort_by_place(&mut emissive);
+            groups.push((emissive, &group.maps));
         }
 
         let (mut counts, mut whole_power) = (vec![0; materials.len()], 0.0);
@@ -98,6 +96,19 @@ impl Lamps {
             power: whole_power,
         }
     }
+}
+
+/// Makes neighbours in the table neighbours in space, so that evenly spread numbers give evenly spread lamps.
+fn sort_by_place(triangles: &mut [Triangle]) {
+    if triangles.len() <= 2 {
+        return;
+    }
+    let place = |triangle: &Triangle| (triangle.a + triangle.b + triangle.c).as_dvec3();
+    let bounds = Bounds::around(triangles.iter().map(place));
+    let (axis, middle) = ((bounds.max - bounds.min).max_position(), triangles.len() / 2);
+    triangles.select_nth_unstable_by(middle, |one, other| place(one)[axis].total_cmp(&place(other)[axis]));
+    let (first, second) = triangles.split_at_mut(middle);
+    rayon::join(|| sort_by_place(first), || sort_by_place(second));
 }
 
 fn power_of(triangle: &Triangle, radiances: &[f64]) -> f64 {

@@ -13,6 +13,7 @@ use anyhow::{Result, ensure};
 use glam::{DAffine3, DVec3, Vec3};
 use rayon::prelude::*;
 use std::collections::{BTreeSet, HashMap};
+use xxhash_rust::xxh3::Xxh3;
 
 /// A scene is vast if it reaches this many times as far as its smallest thing is large.
 const VAST: f64 = 1024.0;
@@ -41,6 +42,15 @@ pub struct Meshes {
 pub struct Group {
     pub triangles: Vec<Triangle>,
     pub maps: Vec<DAffine3>,
+}
+
+impl Group {
+    /// The same for the same corners in the same order, whatever their materials.
+    pub fn shape_hash(&self, seed: u64) -> u128 {
+        let mut hasher = Xxh3::with_seed(seed);
+        self.triangles.iter().for_each(|one| hasher.update(bytemuck::bytes_of(&[one.a, one.b, one.c])));
+        hasher.digest128()
+    }
 }
 
 impl Meshes {
@@ -89,6 +99,11 @@ impl Meshes {
         all.groups.insert(0, world);
         all.groups.retain(|group| !group.triangles.is_empty());
         Ok(all)
+    }
+
+    /// 0 if the only group is the world's.
+    pub fn instance_count(&self) -> usize {
+        self.groups.iter().filter(|_| self.is_instanced).map(|group| group.maps.len()).sum()
     }
 
     /// Triangles as seen, each instance's counted anew.

@@ -7,13 +7,13 @@ use super::description::{Arrangement, NamedCamera};
 use super::lamps::Lamps;
 use super::material::Material;
 use super::meshes::Meshes;
-use super::packed::{PackedLight, Triangle};
+use super::packed::{Instance, PackedLight, Triangle};
 use super::pose::Pose;
 use super::provenance::Provenance;
-use super::trees::Trees;
+use super::trees::{KeptTrees, Trees};
 use anyhow::Result;
 use glam::DVec3;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 /// Emitters count as the model's lighting if they would give its surface this radiance on average.
 const LIGHTING_GLOW: f64 = 0.1;
@@ -21,7 +21,10 @@ const LIGHTING_GLOW: f64 = 0.1;
 pub struct Model {
     asset: Arc<Asset>,
     meshes: Meshes,
-    trees: Trees,
+    /// Ray-tracing hardware needs none, so they are built when they are first asked for.
+    trees: OnceLock<Trees>,
+    /// Those of an earlier pose.
+    earlier_trees: Option<KeptTrees>,
     lights: Vec<PackedLight>,
     cameras: Vec<NamedCamera>,
     placement_count: usize,
@@ -36,21 +39,19 @@ impl Model {
 
     /// Its asset in another pose. No file is read, and only the trees of meshes that have changed are built anew.
     pub fn posed(&self, pose: &Pose) -> Result<Self> {
-        Self::build(self.asset.clone(), pose, Some(&self.trees), &|_| {})
+        let kept = self.trees.get().map(|trees| &trees.kept).or(self.earlier_trees.as_ref());
+        Self::build(self.asset.clone(), pose, Some(kept.cloned().unwrap_or_default()), &|_| {})
     }
 
     pub(super) fn build(
         asset: Arc<Asset>,
         pose: &Pose,
-        earlier: Option<&Trees>,
+        earlier_trees: Option<KeptTrees>,
         progress: &dyn Fn(&'static str),
     ) -> Result<Self> {
         progress("Reading meshes");
         let Arrangement { meshes, placements, moving, lights, cameras } = asset.arrange(pose)?;
         let meshes = Meshes::new(meshes, &placements, &moving)?;
-        progress("Building the BVH");
-        let may_change = earlier.is_some() || !asset.animations().is_empty() || !asset.variants().is_empty();
-        let trees = Trees::over(&meshes, earlier, may_change);
 
         let lit = lights.iter().filter(|light| light.intensity.max_element() > 0.0);
         let lights: Vec<_> = lit.map(|light| light.pack(meshes.origin)).collect();
@@ -58,10 +59,20 @@ impl Model {
         let is_bright = |material: &Material| material.emitted().max_element() > 1.0;
         let is_lit_on_purpose =
             !cameras.is_empty() && meshes.reaches.keys().any(|&used| is_bright(&asset.materials()[used]));
-        let glow = || Lamps::new(&meshes, &trees, asset.images(), asset.materials()).power;
+        let glow = || Lamps::new(&meshes, asset.images(), asset.materials()).power;
         let has_own_light = !lights.is_empty() || is_lit_on_purpose || glow() > LIGHTING_GLOW * meshes.surface_area();
         let (placement_count, pose) = (placements.len(), pose.clone());
-        Ok(Self { asset, meshes, trees, lights, cameras, placement_count, has_own_light, pose })
+        Ok(Self {
+            asset,
+            meshes,
+            trees: OnceLock::new(),
+            earlier_trees,
+            lights,
+            cameras,
+            placement_count,
+            has_own_light,
+            pose,
+        })
     }
 
     pub fn asset(&self) -> &Arc<Asset> {
@@ -114,7 +125,14 @@ impl Model {
 
     #[doc(hidden)]
     pub fn trees(&self) -> &Trees {
-        &self.trees
+        let (asset, earlier) = (&self.asset, self.earlier_trees.as_ref());
+        let may_change = earlier.is_some() || !asset.animations().is_empty() || !asset.variants().is_empty();
+        self.trees.get_or_init(|| Trees::over(&self.meshes, earlier, may_change))
+    }
+
+    #[doc(hidden)]
+    pub fn has_built_trees(&self) -> bool {
+        self.trees.get().is_some()
     }
 
     pub(crate) fn lights(&self) -> &[PackedLight] {
@@ -127,17 +145,18 @@ impl Model {
 
     /// Its emissive triangles, given the asset's materials or edited ones.
     pub(crate) fn lamps(&self, materials: &[Material]) -> Lamps {
-        Lamps::new(&self.meshes, &self.trees, self.asset.images(), materials)
+        Lamps::new(&self.meshes, self.asset.images(), materials)
     }
 
     /// The sizes of its buffers on the device, those of materials and lamps aside.
-    pub(crate) fn buffer_sizes(&self) -> Vec<u64> {
+    pub(crate) fn buffer_sizes(&self, with_trees: bool) -> Vec<u64> {
+        let (meshes, trees) = (&self.meshes, with_trees.then(|| self.trees()));
         let geometry = [
-            size_of_val(&self.trees.nodes[..]),
-            size_of_val(&self.trees.instances[..]),
-            size_of::<Triangle>() * self.trees.leaf_triangle_count(),
-            size_of_val(&self.meshes.corners[..]),
-            size_of_val(&self.meshes.vertices[..]),
+            trees.map_or(0, |trees| size_of_val(&trees.nodes[..])),
+            size_of::<Instance>() * meshes.instance_count(),
+            size_of::<Triangle>() * trees.map_or(meshes.distinct_triangles as usize, Trees::leaf_triangle_count),
+            size_of_val(&meshes.corners[..]),
+            size_of_val(&meshes.vertices[..]),
         ];
         let images = self.asset.images().iter().map(|image| image.texels.len());
         geometry.into_iter().chain(images).map(|bytes| bytes as u64).collect()

@@ -111,7 +111,7 @@ impl ModelScene {
     pub(crate) fn features(&self, lamps: &Lamps) -> u32 {
         let map = self.environment.map();
         let own = bits([
-            (code::FEATURE_INSTANCES, !self.model.trees().instances.is_empty()),
+            (code::FEATURE_INSTANCES, self.model.meshes().instance_count() > 0),
             (code::FEATURE_VERTICES, !self.model.meshes().vertices.is_empty()),
             (code::FEATURE_VAST, self.model.meshes().is_vast),
             (code::FEATURE_FLOOR, self.staging.floor),

@@ -1,7 +1,7 @@
 //! A model as it lies on the device. `shaders/model/scene.glsl` explains the fields, and a test compares offsets.
 
 use bytemuck::{Pod, Zeroable};
-use glam::{Vec2, Vec3};
+use glam::{DAffine3, DMat4, Vec2, Vec3};
 
 pub const NONE: u32 = u32::MAX;
 
@@ -64,6 +64,13 @@ pub struct Instance {
     pub to_world: [[f32; 4]; 3],
     pub root: i32,
     pub padding: [u32; 3],
+}
+
+impl Instance {
+    pub fn new(map: &DAffine3, root: i32) -> Self {
+        let rows = |map: DAffine3| [0, 1, 2].map(|row| DMat4::from(map).row(row).as_vec4().into());
+        Self { to_object: rows(map.inverse()), to_world: rows(*map), root, padding: [0; 3] }
+    }
 }
 
 #[repr(C)]

@@ -89,7 +89,7 @@ pub fn describe(scene: &Scene) -> Contents {
         scenes: asset.scenes().iter().map(named).collect(),
         variants: asset.variants().iter().map(named).collect(),
         animations: asset.animations().to_vec(),
-        device_bytes: model.buffer_sizes().iter().sum::<u64>() + tables as u64,
+        device_bytes: model.buffer_sizes(true).iter().sum::<u64>() + tables as u64,
         extensions: asset.extensions().iter().map(extension).collect(),
         warnings: asset.warnings(),
         is_spheres: false,

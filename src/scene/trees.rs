@@ -3,14 +3,16 @@
 
 use super::bvh::{self, Tree};
 use super::camera::Bounds;
-use super::meshes::Meshes;
+use super::meshes::{Group, Meshes};
 use super::packed::{Instance, Node, Triangle};
-use glam::{DAffine3, DMat4};
+use glam::DAffine3;
 use obvhs::aabb::Aabb;
 use rayon::prelude::*;
 use std::collections::HashMap;
 use std::sync::Arc;
-use xxhash_rust::xxh3::Xxh3;
+
+/// For the next pose, by a hash of what they were built from.
+pub(super) type KeptTrees = HashMap<u128, Arc<Tree>>;
 
 #[derive(Default)]
 pub struct Trees {
@@ -24,22 +26,20 @@ pub struct Trees {
     pub longest_walk: f32,
     /// The triangles whose trees had to be built, as no earlier pose had them.
     pub rebuilt_triangles: usize,
-    /// For the next pose, by a hash of what they were built from.
-    kept: HashMap<u128, Arc<Tree>>,
+    pub(super) kept: KeptTrees,
 }
 
 impl Trees {
-    /// Takes from `earlier` every tree whose triangles have not changed. With `keeps`, it can be that itself.
-    pub fn over(meshes: &Meshes, earlier: Option<&Self>, keeps: bool) -> Self {
+    /// Takes from `earlier` every tree whose triangles have not changed. With `keeps`, it keeps its own for the next.
+    pub(super) fn over(meshes: &Meshes, earlier: Option<&KeptTrees>, keeps: bool) -> Self {
         let instance_count = meshes.groups.iter().map(|group| group.maps.len()).sum();
-        let reused = |hash: &u128| earlier.and_then(|earlier| earlier.kept.get(hash));
-        let hash_and_tree = |triangles: &[Triangle]| {
-            let mut hasher = Xxh3::with_seed(bvh::top_levels(instance_count).into());
-            triangles.iter().for_each(|one| hasher.update(bytemuck::bytes_of(&[one.a, one.b, one.c])));
-            let build = || Arc::new(bvh::over_triangles(triangles, instance_count, meshes.distinct_triangles));
-            (hasher.digest128(), reused(&hasher.digest128()).cloned().unwrap_or_else(build))
+        let reused = |hash: &u128| earlier.and_then(|earlier| earlier.get(hash));
+        let hash_and_tree = |group: &Group| {
+            let hash = group.shape_hash(bvh::top_levels(instance_count).into());
+            let build = || Arc::new(bvh::over_triangles(&group.triangles, instance_count, meshes.distinct_triangles));
+            (hash, reused(&hash).cloned().unwrap_or_else(build))
         };
-        let lower: Vec<_> = meshes.groups.par_iter().map(|group| hash_and_tree(&group.triangles)).collect();
+        let lower: Vec<_> = meshes.groups.par_iter().map(hash_and_tree).collect();
 
         let mut trees = Self { root: bvh::EMPTY, ..Self::default() };
         let (mut instances, mut boxes, mut walks, mut first_triangle) = (Vec::new(), Vec::new(), Vec::new(), 0);
@@ -51,12 +51,7 @@ impl Trees {
             trees.root = tree.append_to(&mut trees.nodes, first_triangle);
             if meshes.is_instanced {
                 let outline = tree.outline();
-                instances.extend(group.maps.iter().map(|map| Instance {
-                    to_object: rows(map.inverse()),
-                    to_world: rows(*map),
-                    root: trees.root,
-                    padding: [0; 3],
-                }));
+                instances.extend(group.maps.iter().map(|map| Instance::new(map, trees.root)));
                 boxes.par_extend(group.maps.par_iter().map(|map| placed_box(&outline, map)));
             }
             first_triangle += tree.order.len();
@@ -85,10 +80,6 @@ impl Trees {
         }
         triangles
     }
-}
-
-fn rows(map: DAffine3) -> [[f32; 4]; 3] {
-    [0, 1, 2].map(|row| DMat4::from(map).row(row).as_vec4().into())
 }
 
 /// The box around some boxes after a map, with room for the rounding of a ray that goes the other way.

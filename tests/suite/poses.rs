@@ -113,7 +113,11 @@ fn a_new_pose_builds_only_the_trees_that_changed() {
     let (mut moved, mut morphed) = (file.clone(), file);
     animate(&mut moved, 0, "translation", "LINEAR", &ALONG_X);
     animate(&mut morphed, 1, "weights", "LINEAR", &[0.0, 1.0]);
-    let rebuilt = |file: Gltf| at(&at(&file.model(), 1.5), 2.0).trees().rebuilt_triangles;
+    let rebuilt = |file: Gltf| {
+        let earlier = at(&file.model(), 1.5);
+        earlier.trees();
+        at(&earlier, 2.0).trees().rebuilt_triangles
+    };
     assert_eq!([moved, morphed].map(rebuilt), [0, 2]);
 }
 
