@@ -3,8 +3,8 @@
 use super::{Gpu, Owned};
 use anyhow::{Context, Result};
 use ash::vk;
-use std::cell::Cell;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// Submits take milliseconds. This long is for a software driver, which compiles inside the first one.
 pub const FENCE_TIMEOUT_NS: u64 = 180_000_000_000;
@@ -16,7 +16,9 @@ pub struct Commands {
     /// Signalled whenever the buffer is not in use, and so from the start.
     pub fence: Owned<vk::Fence>,
     /// Set by a [`Self::submit`] that succeeded. After one that failed, the fence would never be signalled.
-    was_submitted: Cell<bool>,
+    was_submitted: AtomicBool,
+    /// Made by [`Self::start_once`]. Dropping it waits for that one submit alone.
+    is_for_one_submit: bool,
     _pool: Owned<vk::CommandPool>,
 }
 
@@ -35,7 +37,8 @@ impl Commands {
             Self {
                 buffer: device.allocate_command_buffers(&info)?[0],
                 fence,
-                was_submitted: Cell::new(false),
+                was_submitted: AtomicBool::new(false),
+                is_for_one_submit: false,
                 _pool: pool,
             }
         };
@@ -45,15 +48,25 @@ impl Commands {
 
     /// Records, submits and waits.
     pub fn run_once(gpu: &Arc<Gpu>, name: &str, record: impl FnOnce(&ash::Device, vk::CommandBuffer)) -> Result<()> {
-        let commands = Self::new(gpu, name)?;
+        Self::start_once(gpu, name, record)?.wait()
+    }
+
+    /// Records and submits. Once that is done, so is all that was submitted before it.
+    pub fn start_once(
+        gpu: &Arc<Gpu>,
+        name: &str,
+        record: impl FnOnce(&ash::Device, vk::CommandBuffer),
+    ) -> Result<Self> {
+        let mut commands = Self::new(gpu, name)?;
         commands.submit(record)?;
-        commands.wait()
+        commands.is_for_one_submit = true;
+        Ok(commands)
     }
 
     /// Waits for this buffer's last use, records it anew and submits it.
     pub fn submit(&self, record: impl FnOnce(&ash::Device, vk::CommandBuffer)) -> Result<()> {
         self.wait()?;
-        self.was_submitted.set(false);
+        self.was_submitted.store(false, Relaxed);
         let gpu = &self.fence.gpu;
         let device = &gpu.vk.device;
         let begin = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
@@ -67,13 +80,13 @@ impl Commands {
             device.reset_fences(&[*self.fence])?;
             device.queue_submit2(*gpu.lock_queue(), &[submit], *self.fence)?;
         }
-        self.was_submitted.set(true);
+        self.was_submitted.store(true, Relaxed);
         Ok(())
     }
 
     /// Waits for the last [`Self::submit`].
     pub fn wait(&self) -> Result<()> {
-        if !self.was_submitted.get() {
+        if !self.was_submitted.load(Relaxed) {
             return Ok(());
         }
         // SAFETY: the fence is alive.
@@ -83,14 +96,16 @@ impl Commands {
 
     pub fn is_done(&self) -> Result<bool> {
         // SAFETY: the fence is alive.
-        Ok(!self.was_submitted.get() || unsafe { self.fence.gpu.vk.device.get_fence_status(*self.fence) }?)
+        Ok(!self.was_submitted.load(Relaxed) || unsafe { self.fence.gpu.vk.device.get_fence_status(*self.fence) }?)
     }
 }
 
 impl Drop for Commands {
     fn drop(&mut self) {
-        // Not the fence: after a failed submit it would never be signalled. A lost device counts as idle.
-        let _ = self.fence.gpu.wait_idle();
+        // Otherwise not the fence: after a failed submit it would never be signalled. A lost device counts as idle.
+        if !self.is_for_one_submit || self.wait().is_err() {
+            let _ = self.fence.gpu.wait_idle();
+        }
         self.fence.gpu.forget_name(self.buffer);
     }
 }

@@ -88,8 +88,15 @@ impl Drop for Memory {
     }
 }
 
+/// A copy to the device. Dropping it waits for that.
+struct Upload {
+    commands: Commands,
+    _staging: Buffer,
+}
+
 /// A buffer that shaders can reach through a descriptor or by its address.
 pub struct Buffer {
+    upload: Option<Box<Upload>>,
     pub raw: Owned<vk::Buffer>,
     pub size: usize,
     memory: Memory,
@@ -112,26 +119,38 @@ impl Buffer {
     pub fn with_data<T: Pod>(gpu: &Arc<Gpu>, name: &str, data: &[T]) -> Result<Self> {
         let bytes: &[u8] = bytemuck::cast_slice(data);
         let buffer = Self::on_device(gpu, name, bytes.len())?;
-        let mut staging = Self::new(gpu, "staging buffer", bytes.len().min(STAGING_BYTES), MemoryLocation::GpuToCpu)?;
         for (index, chunk) in bytes.chunks(STAGING_BYTES).enumerate() {
-            staging.bytes_mut()[..chunk.len()].copy_from_slice(chunk);
-            let region =
-                vk::BufferCopy { src_offset: 0, dst_offset: (index * STAGING_BYTES) as u64, size: chunk.len() as u64 };
-            // The fence tells the host that the copy is done; shaders still need its writes made visible.
-            let copied = [vk::BufferMemoryBarrier2::default()
-                .buffer(*buffer.raw)
-                .size(vk::WHOLE_SIZE)
-                .src_stage_mask(vk::PipelineStageFlags2::COPY)
-                .src_access_mask(vk::AccessFlags2::TRANSFER_WRITE)
-                .dst_stage_mask(vk::PipelineStageFlags2::COMPUTE_SHADER)
-                .dst_access_mask(vk::AccessFlags2::UNIFORM_READ | vk::AccessFlags2::SHADER_READ)];
-            // SAFETY: the region lies in both buffers, and they outlive the wait.
-            Commands::run_once(gpu, "upload", |device, cmd| unsafe {
-                device.cmd_copy_buffer(cmd, *staging.raw, *buffer.raw, &[region]);
-                device.cmd_pipeline_barrier2(cmd, &vk::DependencyInfo::default().buffer_memory_barriers(&copied));
-            })?;
+            buffer.start_upload(index * STAGING_BYTES, chunk)?.commands.wait()?;
         }
         Ok(buffer)
+    }
+
+    /// The same for a little data, which must not be empty. It does not wait: all that is submitted later sees the data.
+    pub fn with_data_on_its_way<T: Pod>(gpu: &Arc<Gpu>, name: &str, data: &[T]) -> Result<Self> {
+        let mut buffer = Self::on_device(gpu, name, size_of_val(data))?;
+        buffer.upload = Some(Box::new(buffer.start_upload(0, bytemuck::cast_slice(data))?));
+        Ok(buffer)
+    }
+
+    fn start_upload(&self, offset: usize, bytes: &[u8]) -> Result<Upload> {
+        let gpu = &self.raw.gpu;
+        let mut staging = Self::new(gpu, "staging buffer", bytes.len(), MemoryLocation::GpuToCpu)?;
+        staging.bytes_mut().copy_from_slice(bytes);
+        let region = vk::BufferCopy { src_offset: 0, dst_offset: offset as u64, size: bytes.len() as u64 };
+        // A fence tells the host that the copy is done; shaders still need its writes made visible.
+        let copied = [vk::BufferMemoryBarrier2::default()
+            .buffer(*self.raw)
+            .size(vk::WHOLE_SIZE)
+            .src_stage_mask(vk::PipelineStageFlags2::COPY)
+            .src_access_mask(vk::AccessFlags2::TRANSFER_WRITE)
+            .dst_stage_mask(vk::PipelineStageFlags2::COMPUTE_SHADER)
+            .dst_access_mask(vk::AccessFlags2::UNIFORM_READ | vk::AccessFlags2::SHADER_READ)];
+        // SAFETY: the region lies in both buffers, and the upload is dropped before either.
+        let commands = Commands::start_once(gpu, "upload", |device, cmd| unsafe {
+            device.cmd_copy_buffer(cmd, *staging.raw, *self.raw, &[region]);
+            device.cmd_pipeline_barrier2(cmd, &vk::DependencyInfo::default().buffer_memory_barriers(&copied));
+        })?;
+        Ok(Upload { commands, _staging: staging })
     }
 
     fn new(gpu: &Arc<Gpu>, name: &str, size: usize, location: MemoryLocation) -> Result<Self> {
@@ -154,7 +173,7 @@ impl Buffer {
             needs.alignment = needs.alignment.max(256);
             let memory = Memory::new(gpu, name, needs, location, true)?;
             device.bind_buffer_memory(*raw, memory.allocation.memory(), memory.allocation.offset())?;
-            Ok(Self { raw, size, memory })
+            Ok(Self { upload: None, raw, size, memory })
         }
     }
 
