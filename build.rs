@@ -44,10 +44,10 @@ fn main() {
 
 fn compile_all() -> Result<()> {
     let (compiler, out) = (Compiler::new()?, PathBuf::from(env::var("OUT_DIR")?));
-    for (name, file) in FRAME_FILES.into_iter().chain(OTHER_FILES) {
-        fs::write(out.join(format!("{name}.spv")), compile(&compiler, file, &|file| source(file, &[]), true)?)?;
+    for (name, file, macros) in FRAME_FILES.into_iter().chain(OTHER_FILES.map(|(name, file)| (name, file, &[][..]))) {
+        fs::write(out.join(format!("{name}.spv")), compile(&compiler, file, macros, &|file| source(file, &[]), true)?)?;
     }
-    fs::write(out.join("minimal.spv"), compile(&compiler, EXAMPLE, &read, true)?)?;
+    fs::write(out.join("minimal.spv"), compile(&compiler, EXAMPLE, &[], &read, true)?)?;
     fs::write(out.join("codes.rs"), rust_constants(&source("model/codes.glsl", &[])?.content))?;
 
     let mut paths: Vec<_> = fs::read_dir("shaders/faults")?.map(|entry| Ok(entry?.path())).collect::<Result<_>>()?;
@@ -64,14 +64,14 @@ fn patched(compiler: &Compiler, path: &Path, out: &Path) -> Result<String> {
     let apply = || -> Result<(String, String)> {
         let lines: Vec<_> = edits.iter().map(line_of).collect::<Result<_>>()?;
         let mut fields = String::new();
-        for (field, file) in FRAME_FILES {
+        for (field, file, macros) in FRAME_FILES {
             let own: Vec<_> = edits.iter().filter(|edit| field.starts_with(edit.stage)).collect();
             if own.is_empty() {
                 fields += &format!("{field}: FRAME.{field}, ");
                 continue;
             }
             let output = out.join(format!("{name}-{field}.spv"));
-            fs::write(&output, compile(compiler, file, &|file| source(file, &own), false)?)?;
+            fs::write(&output, compile(compiler, file, macros, &|file| source(file, &own), false)?)?;
             fields += &format!("{field}: Cow::Borrowed(include_bytes!({output:?})), ");
         }
         Ok((format!("shaders/{}:{}", edits[0].file, lines[0]), format!("Ok(FrameShaders {{ {fields} }})")))

@@ -156,6 +156,20 @@ pub enum Pass {
     Depth,
 }
 
+/// How rays find a model's triangles. It is chosen when a device is opened, and changes no picture but for its noise.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[cfg_attr(feature = "app", derive(clap::ValueEnum))]
+pub enum Traversal {
+    /// In hardware, on a real GPU that has it and that passes a short check
+    #[default]
+    Auto,
+    /// By meanlight's own tree, in the compute shader
+    Compute,
+    /// By the device's ray queries
+    Hardware,
+}
+
 /// Prints a choice as the command line spells it.
 macro_rules! display_in_lower_case {
     ($($choice:ty),*) => {$(
@@ -166,7 +180,7 @@ macro_rules! display_in_lower_case {
         }
     )*};
 }
-display_in_lower_case!(Sampler, Tonemap, View, Pass);
+display_in_lower_case!(Sampler, Tonemap, View, Pass, Traversal);
 
 /// Russian roulette ends nearly every path long before this.
 pub const DEFAULT_MODEL_DEPTH: u32 = 128;

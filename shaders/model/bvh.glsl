@@ -1,47 +1,32 @@
-// Finds what a ray hits, in a tree over instances whose leaves are trees over triangles.
+// `intersect` with no ray-tracing hardware: a tree over instances, whose leaves are trees over triangles.
 
 // No tree needs over 64: see src/scene/bvh.rs. With one more, Mesa's AMD compiler keeps the array in memory. Up to 256
 // bytes it would keep it in registers, and index it by a ladder of branches.
 const int STACK_SIZE = 65;
 const int DONE = int(0x80000000), LEAVE_INSTANCE = DONE + 1;
 
-// Lavapipe ends a shader's loops after 65,535 turns in all, and says nothing.
-bool traversal_cut_short = false;
 #ifndef IN_ONE_TURN
 #define IN_ONE_TURN
 #endif
 
-// A triangle of an instance.
-struct PlacedTriangle {
-    uint id;
-    uint instance;
+// Two children and their boxes. A child is a node's index or, if negative, a leaf.
+struct Node {
+    vec4 x;  // first child's least and most, then the second's
+    vec4 y;
+    vec4 z;
+    ivec4 children;
 };
 
-const PlacedTriangle NO_TRIANGLE = PlacedTriangle(NONE, NONE);
+layout(set = 1, binding = 1) uniform utextureBuffer node_texels;
 
-struct Hit {
-    uint triangle;  // NONE for a miss
-    uint instance;
-    float t;
-    vec2 weights;   // of the second and third corner
+uvec4 node_texel(int index) {
+    return BEYOND_TEXELS ? scene.nodes.at[index] : texelFetch(node_texels, index);
+}
 
-    // Another face at all but the same distance, as where two volumes touch. Only scenes with volumes look for one.
-    uint twin_material;  // or NONE
-    bool twin_front;
-    float twin_t;
-};
-
-// The camera does not see the back of a single-sided face, and nothing else sees an outline.
-const uint FOR_CAMERA = 0, FOR_BOUNCE = 1, FOR_SHADOW = 2;
-
-struct Query {
-    uint purpose;
-    uint passable;    // a shadow ray takes the first hit that it finds, unless the material has one of these flags
-    uint blend_seed;  // decides which blended triangles are there for this ray
-};
-
-// In a vast scene, a ray that is shorter than this share of a triangle's size is measured with more care.
-const float DWARFED = 1.0 / 256.0;
+Node node_at(int index) {
+    return Node(uintBitsToFloat(node_texel(4 * index)), uintBitsToFloat(node_texel(4 * index + 1)),
+                uintBitsToFloat(node_texel(4 * index + 2)), ivec4(node_texel(4 * index + 3)));
+}
 
 // A ray with what the box and triangle tests need of it.
 struct PreparedRay {
@@ -96,41 +81,15 @@ bool hit_triangle(PreparedRay prepared, Triangle triangle, float t_max, out floa
     t = dot(edges, vec3(a.z, b.z, c.z)) * prepared.shear.z;
     weights = edges.yz;
     front = passes_left == (prepared.shear.z >= 0.0);
-    // That distance is only as exact as the far corners are. The plane's own equation does better.
     if (VAST && abs(t) < DWARFED * max3(abs(vec3(a.z, b.z, c.z) * prepared.shear.z))) {
-        vec3 normal = cross(triangle.b - triangle.a, triangle.c - triangle.a);
-        t = dot(triangle.a - prepared.origin, normal) / dot(normal / prepared.inverse_direction, vec3(1));
+        t = distance_to_plane(Ray(prepared.origin, 1.0 / prepared.inverse_direction), triangle);
     }
-    // Exporters make a sheet two-sided by adding its reversed copy. The side that faces the ray wins.
-    if (!front) t *= 1.0 + exp2(-18.0);
+    if (!front) t *= BEHIND;
     return t > 0.0 && t < t_max;
 }
 
-// For a sample that has to stand alone, a blended triangle is there if it is more than half opaque.
-bool blends_by_half = false;
-
-bool is_there_for(Query query, Triangle triangle, uint instance, vec2 weights, bool front) {
-    if (query.purpose == FOR_CAMERA && !front) {
-        if ((scene.materials.at[triangle.material].flags & (MATERIAL_DOUBLE_SIDED | MATERIAL_VOLUME)) == 0) return false;
-    } else if (OUTLINES && query.purpose != FOR_CAMERA) {
-        if ((scene.materials.at[triangle.material].flags & MATERIAL_OUTLINE) != 0) return false;
-    }
-    if (!CUTOUTS) return true;
-    float chance = blends_by_half ? 0.5 : unit_floats(uvec2(xxhash32(uvec3(triangle.id, instance, 0), query.blend_seed))).x;
-    return chance < coverage(triangle, vec3(1.0 - weights.x - weights.y, weights));
-}
-
-// How much further along a ray a face may be, and still count as lying in the same place.
-float coincidence(Ray ray, float t) {
-    return VOLUMES ? exp2(-16.0) * (t + max3(abs(ray.origin))) : 0.0;
-}
-
-// The nearest hit before `t_max`. `start` is not hit again.
 Hit intersect(Ray ray, float t_max, PlacedTriangle start, Query query) {
-    Hit hit = Hit(NONE, NONE, t_max, vec2(0), NONE, false, FAR);
-    // The hit's own figures, for when it becomes the twin of a nearer one.
-    uint hit_material = NONE, hit_id = NONE;
-    bool hit_front = false;
+    Search search = begin_search(t_max);
     PreparedRay prepared = prepare(ray.origin, ray.direction);
     uint instance = NONE;
     int stack[STACK_SIZE], top = 0, next = scene.root;
@@ -142,8 +101,8 @@ Hit intersect(Ray ray, float t_max, PlacedTriangle start, Query query) {
         IN_ONE_TURN for (int steps = 0; steps < 4; steps++) {
             if (next < 0) break;
             Node node = node_at(next);
-            float first = enter_box(prepared, node.x.xy, node.y.xy, node.z.xy, t_max);
-            float second = enter_box(prepared, node.x.zw, node.y.zw, node.z.zw, t_max);
+            float first = enter_box(prepared, node.x.xy, node.y.xy, node.z.xy, search.t_max);
+            float second = enter_box(prepared, node.x.zw, node.y.zw, node.z.zw, search.t_max);
             ivec2 near_far = second < first ? node.children.yx : node.children.xy;
             if (max(first, second) < FAR) stack[++top] = near_far.y;
             next = min(first, second) < FAR ? near_far.x : stack[top--];
@@ -165,26 +124,15 @@ Hit intersect(Ray ray, float t_max, PlacedTriangle start, Query query) {
         } else {
             for (uint index = first; index < first + count; index++) {
                 Triangle triangle = triangle_at(index);
-                float t;
-                vec2 weights;
-                bool front;
-                if (!hit_triangle(prepared, triangle, t_max, t, weights, front)) continue;
-                if (PlacedTriangle(triangle.id, instance) == start || !is_there_for(query, triangle, instance, weights, front)) continue;
-                if (!VOLUMES || t < hit.t) {
-                    hit = Hit(index, instance, t, weights, hit_material, hit_front, hit.t);
-                    hit_material = triangle.material;
-                    hit_id = triangle.id;
-                    hit_front = front;
-                    t_max = min(t_max, t + coincidence(ray, t));
-                } else if (PlacedTriangle(triangle.id, instance) != PlacedTriangle(hit_id, hit.instance)) {
-                    hit = Hit(hit.triangle, hit.instance, hit.t, hit.weights, triangle.material, front, t);
-                }
-                if (query.purpose == FOR_SHADOW && !(shadows_cross_glass() && (scene.materials.at[hit_material].flags & query.passable) != 0)) top = 0;
+                Crossing crossing = Crossing(index, instance, 0.0, vec2(0), false);
+                if (!hit_triangle(prepared, triangle, search.t_max, crossing.t, crossing.weights, crossing.front)) continue;
+                if (!counts(crossing, triangle, start, query)) continue;
+                take_in(search, crossing, triangle, ray);
+                if (ends_search(query, search.material)) top = 0;
             }
         }
         next = stack[top--];
     }
     if (next != DONE) traversal_cut_short = true;
-    if (hit.twin_t > t_max) hit.twin_material = NONE;
-    return hit;
+    return end_search(search);
 }

@@ -20,10 +20,11 @@ const uint FEATURE_VAST = 16384;  // the scene dwarfs the smallest thing in it
 const uint FEATURE_FLOOR = 32768;
 const uint FEATURE_BACKDROP = 65536;
 const uint FEATURE_CLAMP = 131072;
+const uint FEATURE_BEYOND_TEXELS = 262144;  // the geometry is too large for texel buffers
 // The kinds of light that shadow rays aim at. They are feature bits too.
-const uint LIGHT_ENVIRONMENT = 262144;
-const uint LIGHT_LAMPS = 524288;
-const uint LIGHT_PUNCTUAL = 1048576;
+const uint LIGHT_ENVIRONMENT = 524288;
+const uint LIGHT_LAMPS = 1048576;
+const uint LIGHT_PUNCTUAL = 2097152;
 
 // A material's flags.
 const uint MATERIAL_DOUBLE_SIDED = 1;

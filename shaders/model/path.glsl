@@ -3,7 +3,7 @@
 
 #include "model/scene.glsl"
 #include "model/texture.glsl"
-#include "model/bvh.glsl"
+#include "model/intersect.glsl"
 #include "model/surface.glsl"
 #include "model/media.glsl"
 #include "model/fresnel.glsl"

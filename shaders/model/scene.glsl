@@ -25,6 +25,7 @@ const bool VAST = (FEATURES & FEATURE_VAST) != 0;
 const bool FLOOR = (FEATURES & FEATURE_FLOOR) != 0;
 const bool BACKDROP = (FEATURES & FEATURE_BACKDROP) != 0;
 const bool CLAMP = (FEATURES & FEATURE_CLAMP) != 0;
+const bool BEYOND_TEXELS = (FEATURES & FEATURE_BEYOND_TEXELS) != 0;
 const uint LIGHT_KINDS = FEATURES & (LIGHT_ENVIRONMENT | LIGHT_LAMPS | LIGHT_PUNCTUAL);
 
 // A function, because Debian 12's glslang makes invalid SPIR-V of it as a constant.
@@ -40,14 +41,7 @@ ARRAY(Words, uint, 4);
 ARRAY(Floats, float, 4);
 ARRAY(Pairs, vec2, 8);
 ARRAY(Vectors, vec4, 16);
-
-// Two children and their boxes. A child is a node's index or, if negative, a leaf.
-struct Node {
-    vec4 x;  // first child's least and most, then the second's
-    vec4 y;
-    vec4 z;
-    ivec4 children;
-};
+ARRAY(Texels, uvec4, 16);
 
 // Counter-clockwise seen from the front.
 struct Triangle {
@@ -69,7 +63,7 @@ struct Vertex {
 struct Instance {
     mat3x4 to_object;  // the rows of an affine map
     mat3x4 to_world;
-    int root;
+    int root;  // of its tree or, for ray queries, its first triangle
 };
 
 struct PackedMaterial {
@@ -140,6 +134,8 @@ ARRAY(Textures, PackedTexture, 16);
 ARRAY(Lights, PackedLight, 16);
 
 layout(set = 1, binding = 0) uniform ModelUniforms {
+    Texels nodes;
+    Texels triangles;
     Words corners;
     Vertices vertices;
     Instances instances;
@@ -168,20 +164,19 @@ layout(set = 1, binding = 0) uniform ModelUniforms {
     float floor_height;
     float floor_reach;  // along a ray
     float model_height;  // above the floor
+    uint triangles_a_part;  // for ray queries, which get a large mesh in parts
 } scene;
 
-// The two arrays that a ray spends its time in are texel buffers, which software drivers read far faster.
-layout(set = 1, binding = 1) uniform utextureBuffer node_texels;
+// The triangles and the tree's nodes, in which a ray spends its time, are texel buffers. Software drivers read those
+// far faster. Where a device allows too few texels, they are read by address too.
 layout(set = 1, binding = 2) uniform utextureBuffer triangle_texels;
 
-Node node_at(int index) {
-    return Node(uintBitsToFloat(texelFetch(node_texels, 4 * index)), uintBitsToFloat(texelFetch(node_texels, 4 * index + 1)),
-                uintBitsToFloat(texelFetch(node_texels, 4 * index + 2)), ivec4(texelFetch(node_texels, 4 * index + 3)));
+uvec4 triangle_texel(uint index) {
+    return BEYOND_TEXELS ? scene.triangles.at[index] : texelFetch(triangle_texels, int(index));
 }
 
 Triangle triangle_at(uint index) {
-    int first = 3 * int(index);
-    uvec4 a = texelFetch(triangle_texels, first), b = texelFetch(triangle_texels, first + 1), c = texelFetch(triangle_texels, first + 2);
+    uvec4 a = triangle_texel(3 * index), b = triangle_texel(3 * index + 1), c = triangle_texel(3 * index + 2);
     return Triangle(uintBitsToFloat(a.xyz), a.w, uintBitsToFloat(b.xyz), b.w, uintBitsToFloat(c.xyz), c.w);
 }
 

@@ -3,7 +3,7 @@
 use super::cli::BenchArgs;
 use crate::gpu::ValidationLog;
 use crate::render::{Pixels, Renderer};
-use crate::settings::Spp;
+use crate::settings::{Spp, Traversal};
 use crate::text::{grouped, printable};
 use anyhow::Result;
 use serde::Serialize;
@@ -16,6 +16,7 @@ const FRAMES: u32 = 16;
 #[derive(Serialize)]
 pub struct Figures {
     pub device: String,
+    pub traversal: Traversal,
     pub scene: String,
     pub width: u32,
     pub height: u32,
@@ -56,6 +57,7 @@ pub fn run(arguments: &BenchArgs, log: &Arc<ValidationLog>) -> Result<Figures> {
     let ([width, height], samples) = (first.size, renderer.progress().samples);
     Ok(Figures {
         device: gpu.adapter.name.clone(),
+        traversal: renderer.traversal(),
         scene: settings.integral.scene.provenance().to_string(),
         width,
         height,
@@ -90,6 +92,7 @@ impl fmt::Display for Figures {
             self.samples,
             self.device
         )?;
+        writeln!(out, "traversal       {}", self.traversal)?;
         writeln!(out, "loading         {:.2} s", self.load_seconds)?;
         writeln!(out, "GPU time        {:.4} s", self.gpu_seconds)?;
         writeln!(out, "paths a second  {}", grouped(self.paths_per_second as u64))?;

@@ -2,11 +2,11 @@
 
 use super::values::{Background, background, edit, finite, lesson, orbit, point, positive, rate, size, spp, strength};
 use crate::files::output::Format;
-use crate::gpu::{Gpu, Instance, ValidationLog};
+use crate::gpu::{DeviceWish, Gpu, Instance, ValidationLog};
 use crate::lab::{Edit, Experiment, Lesson, MYSTERIES};
 use crate::limits;
 use crate::scene::{Choices, Orbit};
-use crate::settings::{Pass, Sampler, Spp, Tonemap, View};
+use crate::settings::{Pass, Sampler, Spp, Tonemap, Traversal, View};
 use anyhow::Result;
 use clap::{Args, Parser, Subcommand, ValueHint};
 use glam::DVec3;
@@ -274,6 +274,9 @@ pub struct DeviceArgs {
     /// The device, by its index or part of its name [default: the fastest kind]
     #[arg(long, value_name = "INDEX|NAME")]
     pub device: Option<String>,
+    /// How rays find a model's triangles
+    #[arg(long, ignore_case = true, default_value_t)]
+    pub traversal: Traversal,
     /// Check every call with the validation layer, synchronization included
     #[arg(long)]
     pub validate: bool,
@@ -420,7 +423,11 @@ impl ChoiceArgs {
 }
 
 impl DeviceArgs {
+    pub fn wish(&self) -> DeviceWish<'_> {
+        DeviceWish { name: self.device.as_deref(), traversal: self.traversal }
+    }
+
     pub fn open_headless(&self, log: &Arc<ValidationLog>) -> Result<Arc<Gpu>> {
-        Gpu::headless(&Instance::new(self.validate.then(|| log.clone()))?, self.device.as_deref())
+        Gpu::headless_with(&Instance::new(self.validate.then(|| log.clone()))?, self.wish())
     }
 }

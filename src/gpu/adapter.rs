@@ -1,9 +1,22 @@
 //! Lists the physical devices and decides in which order to try them.
 
 use super::instance::{Instance, NO_DRIVER};
+use crate::settings::Traversal;
 use anyhow::{Context, Result, bail, ensure};
-use ash::vk;
+use ash::{khr, vk};
+use std::ffi::CStr;
 use std::fmt;
+
+pub(super) const RAY_QUERY_EXTENSIONS: [&CStr; 3] =
+    [khr::ray_query::NAME, khr::acceleration_structure::NAME, khr::deferred_host_operations::NAME];
+
+/// Which device to open, and how.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct DeviceWish<'a> {
+    /// An index, or part of a name. With none, the best device is taken.
+    pub name: Option<&'a str>,
+    pub traversal: Traversal,
+}
 
 /// A physical device, before it is opened.
 #[derive(Clone, Debug, Default)]
@@ -19,6 +32,8 @@ pub struct Adapter {
     pub largest_allocation: u64,
     /// Its name and version, as its maker gives them.
     pub driver: String,
+    pub has_ray_queries: bool,
+    pub(super) extensions: Vec<vk::ExtensionProperties>,
     /// Vulkan 1.3 demands them, but MoltenVK has them only from macOS 13 on.
     lacks_buffer_addresses: bool,
 }
@@ -26,6 +41,15 @@ pub struct Adapter {
 impl Adapter {
     pub fn is_software(&self) -> bool {
         self.properties.device_type == vk::PhysicalDeviceType::CPU
+    }
+
+    /// What [`Traversal::Auto`] tries first. A software driver's ray queries are no hardware.
+    pub fn usual_traversal(&self) -> Traversal {
+        if self.has_ray_queries && !self.is_software() { Traversal::Hardware } else { Traversal::Compute }
+    }
+
+    pub(super) fn offers(&self, extension: &CStr) -> bool {
+        self.extensions.iter().any(|offer| offer.extension_name_as_c_str() == Ok(extension))
     }
 
     /// Whether the host's memory is its own. It may then call only a sliver of that device-local.
@@ -69,7 +93,13 @@ impl fmt::Display for Adapter {
         let (major, minor) = (vk::api_version_major(version), vk::api_version_minor(version));
         let (kind, gib) = (self.rank_and_kind().1, self.memory as f64 / f64::from(1 << 30));
         write!(out, "{}: {} ({kind}, Vulkan {major}.{minor}, {gib:.1} GiB)", self.index, self.name)?;
-        self.shortcoming().map_or(Ok(()), |reason| write!(out, ": unusable, {reason}"))
+        match (self.shortcoming(), self.usual_traversal()) {
+            (Some(reason), _) => write!(out, ": unusable, {reason}"),
+            (None, Traversal::Compute) if self.has_ray_queries => {
+                write!(out, ": compute traversal, or hardware if asked")
+            }
+            (None, traversal) => write!(out, ": {traversal} traversal"),
+        }
     }
 }
 
@@ -82,10 +112,10 @@ pub fn adapters(instance: &Instance) -> Result<Vec<Adapter>> {
         other => other.context("cannot list the Vulkan devices")?,
     };
     ensure!(!handles.is_empty(), NO_DRIVER);
-    Ok(handles.into_iter().enumerate().map(|(index, handle)| describe(&instance.raw, index, handle)).collect())
+    handles.into_iter().enumerate().map(|(index, handle)| describe(&instance.raw, index, handle)).collect()
 }
 
-fn describe(instance: &ash::Instance, index: usize, handle: vk::PhysicalDevice) -> Adapter {
+fn describe(instance: &ash::Instance, index: usize, handle: vk::PhysicalDevice) -> Result<Adapter> {
     let mut allocations = vk::PhysicalDeviceMaintenance3Properties::default();
     let mut buffers = vk::PhysicalDeviceMaintenance4Properties::default();
     let mut driver = vk::PhysicalDeviceDriverProperties::default();
@@ -114,12 +144,17 @@ fn describe(instance: &ash::Instance, index: usize, handle: vk::PhysicalDevice) 
         memory: 0,
         largest_allocation: allocations.max_memory_allocation_size.min(buffers.max_buffer_size),
         driver: format!("{driver_name} {driver_version}"),
+        has_ray_queries: false,
+        // SAFETY: as above.
+        extensions: unsafe { instance.enumerate_device_extension_properties(handle) }?,
         lacks_buffer_addresses: addresses.buffer_device_address == vk::FALSE,
     };
     let is_fit =
         |heap: &&vk::MemoryHeap| adapter.is_integrated() || heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL);
     adapter.memory = memory.memory_heaps_as_slice().iter().filter(is_fit).map(|heap| heap.size).max().unwrap_or(0);
-    adapter
+    // A device that offers these extensions has their main features too.
+    adapter.has_ray_queries = RAY_QUERY_EXTENSIONS.iter().all(|name| adapter.offers(name));
+    Ok(adapter)
 }
 
 /// Tries `open` on the devices that `wish` (an index, or part of a name) allows, the fastest kind first.

@@ -1,14 +1,15 @@
 //! The logical device, its one queue and its allocator.
 
-use super::adapter::{self, Adapter};
+use super::adapter::{self, Adapter, DeviceWish, RAY_QUERY_EXTENSIONS};
 use super::{Instance, Surface};
-use anyhow::{Context, Result};
+use crate::settings::Traversal;
+use anyhow::{Context, Result, ensure};
 use ash::vk::Handle;
 use ash::{ext, khr, vk};
 use gpu_allocator::vulkan::{Allocator, AllocatorCreateDesc};
 use std::collections::HashMap;
 use std::ffi::{CStr, CString, c_void};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 /// Tables of Vulkan's device functions. They are plain function pointers, so the lab can hand the
 /// frame tables of its own, the way a Vulkan layer would.
@@ -17,13 +18,15 @@ pub struct Calls {
     pub device: ash::Device,
     pub swapchain: khr::swapchain::Device,
     pub debug: ext::debug_utils::Device,
+    pub acceleration: khr::acceleration_structure::Device,
 }
 
 impl Calls {
-    fn new(instance: &Instance, device: ash::Device) -> Self {
+    fn new(instance: &ash::Instance, device: ash::Device) -> Self {
         Self {
-            swapchain: khr::swapchain::Device::new(&instance.raw, &device),
-            debug: ext::debug_utils::Device::new(&instance.raw, &device),
+            swapchain: khr::swapchain::Device::new(instance, &device),
+            debug: ext::debug_utils::Device::new(instance, &device),
+            acceleration: khr::acceleration_structure::Device::new(instance, &device),
             device,
         }
     }
@@ -57,11 +60,7 @@ impl Calls {
                 handle,
             )
         };
-        Self {
-            swapchain: khr::swapchain::Device::new(&instance, &device),
-            debug: ext::debug_utils::Device::new(&instance, &device),
-            device,
-        }
+        Self::new(&instance, device)
     }
 }
 
@@ -72,6 +71,11 @@ pub struct Gpu {
     queue: Mutex<vk::Queue>,
     pub(super) queue_family: u32,
     pub(super) has_present_fences: bool,
+    pub(super) has_ray_queries: bool,
+    /// Empty while [`Traversal::Auto`] has yet to check the ray queries.
+    pub(crate) traversal: OnceLock<Traversal>,
+    /// Makes going back to an earlier pipeline quick.
+    pub(super) pipeline_cache: vk::PipelineCache,
     pub(crate) adapter: Adapter,
     allocator: Option<Mutex<Allocator>>,
     names: Mutex<HashMap<u64, String>>,
@@ -81,38 +85,51 @@ pub struct Gpu {
 impl Gpu {
     /// Opens the best device, or the one that `wish` names by index or by part of its name.
     pub fn headless(instance: &Arc<Instance>, wish: Option<&str>) -> Result<Arc<Self>> {
-        adapter::open_first(&adapter::adapters(instance)?, wish, |adapter| Self::open(instance, adapter, None))
+        Self::headless_with(instance, DeviceWish { name: wish, ..DeviceWish::default() })
+    }
+
+    /// The same with a choice of traversal.
+    pub fn headless_with(instance: &Arc<Instance>, wish: DeviceWish) -> Result<Arc<Self>> {
+        adapter::open_first(&adapter::adapters(instance)?, wish.name, |adapter| {
+            Self::open(instance, adapter, wish.traversal, None)
+        })
     }
 
     /// Opens the best device on which `set_up` succeeds: hybrid laptops advertise presenting that then fails.
     pub(super) fn presenting<T>(
         surface: &Surface,
-        wish: Option<&str>,
+        wish: DeviceWish,
         mut set_up: impl FnMut(Arc<Self>) -> Result<T>,
     ) -> Result<T> {
         let instance = &surface.instance;
-        adapter::open_first(&adapter::adapters(instance)?, wish, |adapter| {
-            set_up(Self::open(instance, adapter, Some(surface))?)
+        adapter::open_first(&adapter::adapters(instance)?, wish.name, |adapter| {
+            set_up(Self::open(instance, adapter, wish.traversal, Some(surface))?)
         })
     }
 
-    fn open(instance: &Arc<Instance>, adapter: &Adapter, surface: Option<&Surface>) -> Result<Arc<Self>> {
+    fn open(
+        instance: &Arc<Instance>,
+        adapter: &Adapter,
+        traversal: Traversal,
+        surface: Option<&Surface>,
+    ) -> Result<Arc<Self>> {
+        let first_choice = if traversal == Traversal::Auto { adapter.usual_traversal() } else { traversal };
+        let has_ray_queries = first_choice == Traversal::Hardware;
+        ensure!(adapter.has_ray_queries || !has_ray_queries, "it has no ray queries, which --traversal hardware needs");
         let queue_family = match surface {
             Some(surface) => surface.presenting_family(adapter)?,
             None => adapter.capable_families().next().context("it has no suitable queue")?,
         };
-        // SAFETY: a query on a handle that this instance listed.
-        let offered = unsafe { instance.raw.enumerate_device_extension_properties(adapter.handle) }?;
-        let offers = |name: &CStr| offered.iter().any(|offer| offer.extension_name_as_c_str() == Ok(name));
         // A device that offers this extension has its one feature too.
         let has_present_fences =
-            surface.is_some() && instance.has_surface_maintenance && offers(ext::swapchain_maintenance1::NAME);
+            surface.is_some() && instance.has_surface_maintenance && adapter.offers(ext::swapchain_maintenance1::NAME);
         let extensions = [
             surface.map(|_| khr::swapchain::NAME),
             has_present_fences.then_some(ext::swapchain_maintenance1::NAME),
-            Some(khr::portability_subset::NAME).filter(|name| offers(name)),
+            Some(khr::portability_subset::NAME).filter(|name| adapter.offers(name)),
         ];
-        let extensions: Vec<_> = extensions.into_iter().flatten().map(CStr::as_ptr).collect();
+        let for_ray_queries = RAY_QUERY_EXTENSIONS.into_iter().filter(|_| has_ray_queries);
+        let extensions: Vec<_> = extensions.into_iter().flatten().chain(for_ray_queries).map(CStr::as_ptr).collect();
 
         // Vulkan 1.3 requires all three of every device.
         let mut features_1_2 = vk::PhysicalDeviceVulkan12Features::default().buffer_device_address(true);
@@ -129,16 +146,28 @@ impl Gpu {
         if has_present_fences {
             info = info.push_next(&mut maintenance);
         }
+        let mut structures = vk::PhysicalDeviceAccelerationStructureFeaturesKHR::default().acceleration_structure(true);
+        let mut queries = vk::PhysicalDeviceRayQueryFeaturesKHR::default().ray_query(true);
+        if has_ray_queries {
+            info = info.push_next(&mut structures).push_next(&mut queries);
+        }
         // SAFETY: `info` asks only for what the device has, and the queue is the one it asks for.
         let (queue, device) = unsafe {
             let device = instance.raw.create_device(adapter.handle, &info, None)?;
             (device.get_device_queue(queue_family, 0), device)
         };
         let mut gpu = Self {
-            vk: Calls::new(instance, device),
+            vk: Calls::new(&instance.raw, device),
             queue: Mutex::new(queue),
             queue_family,
             has_present_fences,
+            has_ray_queries,
+            traversal: if traversal == Traversal::Auto && has_ray_queries {
+                OnceLock::new()
+            } else {
+                first_choice.into()
+            },
+            pipeline_cache: vk::PipelineCache::null(),
             adapter: adapter.clone(),
             allocator: None,
             names: Mutex::default(),
@@ -152,6 +181,8 @@ impl Gpu {
             buffer_device_address: true,
             allocation_sizes: gpu_allocator::AllocationSizes::new(32 << 20, 16 << 20),
         })?));
+        // SAFETY: a default create info is valid.
+        gpu.pipeline_cache = unsafe { gpu.vk.device.create_pipeline_cache(&Default::default(), None) }?;
         Ok(Arc::new(gpu))
     }
 
@@ -205,6 +236,9 @@ impl Drop for Gpu {
         // The allocator frees its memory through the device, so it goes first.
         self.allocator = None;
         // SAFETY: every object of the device holds an `Arc` of it, so all of them are gone.
-        unsafe { self.vk.device.destroy_device(None) };
+        unsafe {
+            self.vk.device.destroy_pipeline_cache(self.pipeline_cache, None);
+            self.vk.device.destroy_device(None);
+        }
     }
 }

@@ -156,7 +156,10 @@ impl Buffer {
     fn new(gpu: &Arc<Gpu>, name: &str, size: usize, location: MemoryLocation) -> Result<Self> {
         use vk::BufferUsageFlags as Usage;
         let usage = Usage::TRANSFER_SRC | Usage::TRANSFER_DST | Usage::STORAGE_BUFFER | Usage::UNIFORM_BUFFER;
+        let for_structures =
+            Usage::ACCELERATION_STRUCTURE_STORAGE_KHR | Usage::ACCELERATION_STRUCTURE_BUILD_INPUT_READ_ONLY_KHR;
         let usage = usage
+            | if gpu.has_ray_queries { for_structures } else { Usage::empty() }
             | Usage::VERTEX_BUFFER
             | Usage::INDEX_BUFFER
             | Usage::SHADER_DEVICE_ADDRESS
@@ -169,7 +172,7 @@ impl Buffer {
         unsafe {
             let raw = Owned::new(gpu, name, device.create_buffer(&info, None))?;
             let mut needs = device.get_buffer_memory_requirements(*raw);
-            // More than any struct that is read by address asks for.
+            // Enough for any struct that is read by address, and for a structure's scratch space.
             needs.alignment = needs.alignment.max(256);
             let memory = Memory::new(gpu, name, needs, location, true)?;
             device.bind_buffer_memory(*raw, memory.allocation.memory(), memory.allocation.offset())?;
@@ -194,32 +197,26 @@ impl Buffer {
     }
 }
 
-/// A buffer on the device that shaders read as texels of four 32-bit words.
+/// A buffer on the device that shaders can read as texels of four 32-bit words.
 pub struct TexelBuffer {
     pub view: Owned<vk::BufferView>,
-    _buffer: Buffer,
+    pub buffer: Buffer,
+    /// False if the device allows the view only the buffer's start. Vulkan promises a mere 65,536 texels.
+    pub is_all_in_view: bool,
 }
 
 impl TexelBuffer {
     pub fn with_data<T: Pod>(gpu: &Arc<Gpu>, name: &str, data: &[T]) -> Result<Self> {
-        let (needed, limit) =
-            (size_of_val(data) as u64, 16 * u64::from(gpu.adapter.properties.limits.max_texel_buffer_elements));
-        ensure!(
-            needed <= limit,
-            "\"{name}\" needs {} MB in one piece, and {} allows {} MB",
-            needed / 1_000_000,
-            gpu.adapter.name,
-            limit / 1_000_000
-        );
-        let buffer = Buffer::with_data(gpu, name, data)?;
+        let limit = 16 * u64::from(gpu.adapter.properties.limits.max_texel_buffer_elements);
+        let (buffer, is_all_in_view) = (Buffer::with_data(gpu, name, data)?, size_of_val(data) as u64 <= limit);
         let info = vk::BufferViewCreateInfo::default()
             .buffer(*buffer.raw)
             .format(vk::Format::R32G32B32A32_UINT)
-            .range(vk::WHOLE_SIZE);
+            .range(if is_all_in_view { vk::WHOLE_SIZE } else { limit });
         // SAFETY: every device has this format for texel buffers, and the size has been checked.
         let view =
             Owned::new(gpu, &format!("view of {name}"), unsafe { gpu.vk.device.create_buffer_view(&info, None) })?;
-        Ok(Self { view, _buffer: buffer })
+        Ok(Self { view, buffer, is_all_in_view })
     }
 }
 

@@ -6,6 +6,7 @@
 //!
 //! Only opening a device is public. The rest is sound only as the renderer uses it.
 
+mod acceleration;
 mod adapter;
 mod commands;
 mod device;
@@ -21,11 +22,12 @@ mod timer;
 mod timestamps;
 mod validation;
 
-pub use adapter::{Adapter, adapters};
+pub use adapter::{Adapter, DeviceWish, adapters};
 pub use device::Gpu;
 pub use instance::Instance;
 pub use validation::{Message, ValidationLog};
 
+pub(crate) use acceleration::{Geometry, Structure};
 pub(crate) use commands::{Commands, FENCE_TIMEOUT_NS};
 pub(crate) use device::Calls;
 pub(crate) use instance::NO_LAYER;

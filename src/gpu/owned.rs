@@ -25,6 +25,7 @@ macro_rules! destroyed_by {
 }
 
 destroyed_by! {
+    AccelerationStructureKHR: acceleration.destroy_acceleration_structure,
     Buffer: device.destroy_buffer,
     BufferView: device.destroy_buffer_view,
     CommandPool: device.destroy_command_pool,

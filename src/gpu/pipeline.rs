@@ -1,6 +1,6 @@
 //! Descriptor sets and pipelines.
 
-use super::{Buffer, Gpu, Image, Owned, TexelBuffer};
+use super::{Buffer, Gpu, Image, Owned, Structure, TexelBuffer};
 use anyhow::Result;
 use ash::vk;
 use std::sync::Arc;
@@ -16,6 +16,7 @@ pub enum Resource<'a> {
     StorageBuffer(&'a Buffer),
     UniformBuffer(&'a Buffer),
     TexelBuffer(&'a TexelBuffer),
+    Structure(&'a Structure),
 }
 
 impl Resource<'_> {
@@ -25,6 +26,7 @@ impl Resource<'_> {
             Self::StorageBuffer(_) => Binding::STORAGE_BUFFER,
             Self::UniformBuffer(_) => Binding::UNIFORM_BUFFER,
             Self::TexelBuffer(_) => Binding::UNIFORM_TEXEL_BUFFER,
+            Self::Structure(_) => Binding::ACCELERATION_STRUCTURE_KHR,
         }
     }
 }
@@ -73,7 +75,7 @@ impl DescriptorSet {
                 .dst_set(set.raw)
                 .dst_binding(number)
                 .descriptor_type(resource.binding());
-            let (images, buffers);
+            let (images, buffers, mut structures);
             let write = match resource {
                 Resource::StorageImage(image) => {
                     images = [vk::DescriptorImageInfo::default()
@@ -82,6 +84,11 @@ impl DescriptorSet {
                     write.image_info(&images)
                 }
                 Resource::TexelBuffer(buffer) => write.texel_buffer_view(std::slice::from_ref(&*buffer.view)),
+                Resource::Structure(structure) => {
+                    structures = vk::WriteDescriptorSetAccelerationStructureKHR::default()
+                        .acceleration_structures(std::slice::from_ref(&*structure.raw));
+                    write.descriptor_count(1).push_next(&mut structures)
+                }
                 Resource::StorageBuffer(buffer) | Resource::UniformBuffer(buffer) => {
                     buffers = [vk::DescriptorBufferInfo::default().buffer(*buffer.raw).range(vk::WHOLE_SIZE)];
                     write.buffer_info(&buffers)
@@ -126,7 +133,7 @@ impl Pipeline {
         let stage = stage(vk::ShaderStageFlags::COMPUTE, *module).specialization_info(&specialization);
         let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(*layout);
         // SAFETY: the module and the layout are alive, and a test holds the shaders against the layouts.
-        let created = unsafe { gpu.vk.device.create_compute_pipelines(vk::PipelineCache::null(), &[info], None) };
+        let created = unsafe { gpu.vk.device.create_compute_pipelines(gpu.pipeline_cache, &[info], None) };
         let raw = Owned::new(gpu, name, created.map(|all| all[0]).map_err(|(_, error)| error))?;
         Ok(Self { raw, layout, _set_layouts: set_layouts })
     }
@@ -173,7 +180,7 @@ impl Pipeline {
             .layout(*layout)
             .push_next(&mut rendering);
         // SAFETY: all that `info` points to is alive.
-        let created = unsafe { gpu.vk.device.create_graphics_pipelines(vk::PipelineCache::null(), &[info], None) };
+        let created = unsafe { gpu.vk.device.create_graphics_pipelines(gpu.pipeline_cache, &[info], None) };
         let raw = Owned::new(gpu, name, created.map(|all| all[0]).map_err(|(_, error)| error))?;
         Ok(Self { raw, layout, _set_layouts: Vec::new() })
     }

@@ -1,5 +1,6 @@
 //! A surface with a swapchain that is rebuilt whenever it no longer fits.
 
+use super::adapter::DeviceWish;
 use super::device::Gpu;
 use super::surface::Surface;
 use super::swapchain::Swapchain;
@@ -17,7 +18,7 @@ pub struct Screen {
 
 impl Screen {
     /// On the best device that can really present there, or the one that `wish` names.
-    pub fn open(surface: &Arc<Surface>, wish: Option<&str>) -> Result<Self> {
+    pub fn open(surface: &Arc<Surface>, wish: DeviceWish) -> Result<Self> {
         Gpu::presenting(surface, wish, |gpu| {
             let mut screen = Self { swapchain: None, stale: true, gpu, surface: surface.clone() };
             screen.refresh()?;

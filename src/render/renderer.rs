@@ -2,6 +2,7 @@
 
 use super::accumulator::{Accumulator, Series, Target};
 use super::batch::Quota;
+use super::known_rays::traversal_for;
 use super::layers::Layers;
 use super::noise::{NoiseMeter, NoiseReading, Subject, next_reading_after};
 use super::passes::{self, Passes, Purpose, Requests};
@@ -13,7 +14,7 @@ use super::snapshot::Snapshot;
 use super::tracer::Tracer;
 use crate::frame_parts::{Outcome, Panel};
 use crate::gpu::{Calls, Commands, Gpu, Image, Swapchain};
-use crate::settings::{Schedule, Settings};
+use crate::settings::{Schedule, Settings, Traversal};
 use crate::shaders::{self, FrameShaders, Quantity};
 use anyhow::Result;
 use std::sync::Arc;
@@ -68,7 +69,13 @@ impl Renderer {
             resolver: Resolver::new(gpu, shaders::FRAME.resolve, size)?,
             readback: Readback::new(gpu)?,
             output: None,
-            tracer: Tracer::new(gpu, &shaders::FRAME, &settings.integral, None)?,
+            tracer: Tracer::new(
+                gpu,
+                &shaders::FRAME,
+                &settings.integral,
+                traversal_for(gpu, &settings.integral.scene)?,
+                None,
+            )?,
             shaders: shaders::FRAME,
             settings,
             past: None,
@@ -91,6 +98,11 @@ impl Renderer {
         &self.gpu
     }
 
+    /// The one that is in use, which is never `Auto`.
+    pub fn traversal(&self) -> Traversal {
+        self.tracer.traversal()
+    }
+
     /// Takes new settings, and returns whether the mean restarted. After an error the old ones hold.
     pub fn apply(&mut self, settings: &Settings) -> Result<bool> {
         if *settings == self.settings {
@@ -103,9 +115,9 @@ impl Renderer {
         let keeps_images = old.size == new.size && Layers::of(old) == Layers::of(new);
 
         // First all that can fail, beside what it will replace.
-        let mut tracer = match Tracer::serves_both(old, new) {
+        let mut tracer = match self.tracer.serves_both(old, new) {
             true => None,
-            false => Some(Tracer::new(gpu, &self.shaders, new, Some(&self.tracer))?),
+            false => Some(Tracer::new(gpu, &self.shaders, new, traversal_for(gpu, &new.scene)?, Some(&self.tracer))?),
         };
         let mut resized = (!keeps_images).then(|| PictureImages::new(gpu, new)).transpose()?;
         let requests = self.requests_for(settings, self.past.filter(|_| !restarts));
@@ -359,7 +371,7 @@ impl Renderer {
     #[doc(hidden)]
     pub unsafe fn replace_shaders(&mut self, shaders: FrameShaders) -> Result<()> {
         let (gpu, integral) = (&self.gpu, &self.settings.integral);
-        let mut tracer = Tracer::new(gpu, &shaders, integral, Some(&self.tracer))?;
+        let mut tracer = Tracer::new(gpu, &shaders, integral, self.traversal(), Some(&self.tracer))?;
         tracer.prepare(self.own_quantity(&self.settings))?;
         let mut images = PictureImages::new(gpu, integral)?;
         images.passes.prepare(gpu, &mut tracer, integral, &self.requests())?;

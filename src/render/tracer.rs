@@ -5,13 +5,12 @@ use crate::accumulation;
 use crate::gpu::{Binding, Buffer, DescriptorSet, Gpu, Pipeline, Resource};
 use crate::scene::Scene;
 use crate::scene::packed::{bits, code};
-use crate::settings::{Integral, Sampler};
+use crate::settings::{Integral, Sampler, Traversal};
 use crate::shaders::{FrameShaders, GROUP, Quantity, TraceConstants};
 use anyhow::Result;
 use ash::vk;
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::rc::Rc;
 use std::sync::Arc;
 
 const TURNS_AN_INVOCATION: f32 = 65_535.0;
@@ -29,30 +28,42 @@ struct Variant {
     relay_legs: u32,
 }
 
+/// Cloning one is cheap. It can be made on any thread.
+#[derive(Clone)]
 pub struct Tracer {
-    set: DescriptorSet,
+    set: Arc<DescriptorSet>,
     bindings: Vec<Binding>,
-    _uniforms: Buffer,
-    model: Option<UploadedModel>,
+    _uniforms: Arc<Buffer>,
+    model: Option<Arc<UploadedModel>>,
+    traversal: Traversal,
     variant: Variant,
-    pipelines: HashMap<Quantity, Rc<Pipeline>>,
+    pipelines: HashMap<Quantity, Arc<Pipeline>>,
     gpu: Arc<Gpu>,
 }
 
 impl Tracer {
-    /// Uploads the scene. Whatever has not changed since `previous` is shared with it.
-    pub fn new(gpu: &Arc<Gpu>, shaders: &FrameShaders, integral: &Integral, previous: Option<&Self>) -> Result<Self> {
+    /// Uploads the scene. Whatever has not changed since `previous` is shared with it. `traversal` is never `Auto`.
+    pub fn new(
+        gpu: &Arc<Gpu>,
+        shaders: &FrameShaders,
+        integral: &Integral,
+        traversal: Traversal,
+        previous: Option<&Self>,
+    ) -> Result<Self> {
         let (uniforms, model) = match &integral.scene {
-            Scene::Spheres(spheres) => (Buffer::with_data(gpu, "scene", &[*spheres])?, None),
+            Scene::Spheres(spheres) => (Buffer::with_data_on_its_way(gpu, "scene", &[*spheres])?, None),
             Scene::Model(scene) => {
-                let model = UploadedModel::new(gpu, scene, previous.and_then(|previous| previous.model.as_ref()))?;
-                (Buffer::with_data(gpu, "scene", &[model.uniforms(integral.clamp)])?, Some(model))
+                let model =
+                    UploadedModel::new(gpu, scene, traversal, previous.and_then(|previous| previous.model.as_deref()))?;
+                (Buffer::with_data_on_its_way(gpu, "scene", &[model.uniforms(integral.clamp)])?, Some(model))
             }
         };
-        let most_legs = gpu.adapter.properties.limits.max_compute_work_group_invocations / (GROUP[0] * GROUP[1]);
-        let relay_legs = if gpu.adapter.is_software() { relay_legs(integral).min(most_legs) } else { 1 };
+        let relay_legs = relay_legs(gpu, integral, traversal);
         let (radiance_shader, pass_shader) = match model {
             None => (shaders.trace_spheres.clone(), shaders.trace_spheres_pass.clone()),
+            Some(_) if traversal == Traversal::Hardware => {
+                (shaders.trace_model_queries.clone(), shaders.trace_model_queries_pass.clone())
+            }
             Some(_) if relay_legs > 1 => (shaders.trace_model_relay.clone(), shaders.trace_model_pass.clone()),
             Some(_) => (shaders.trace_model.clone(), shaders.trace_model_pass.clone()),
         };
@@ -64,13 +75,14 @@ impl Tracer {
             constants: [&switches(integral)[..], &[features]].concat(),
             relay_legs,
         };
-        let tree = model.iter().flat_map(UploadedModel::tree);
-        let resources: Vec<_> = [Resource::UniformBuffer(&uniforms)].into_iter().chain(tree).collect();
+        let geometry = model.iter().flat_map(UploadedModel::geometry);
+        let resources: Vec<_> = [Resource::UniformBuffer(&uniforms)].into_iter().chain(geometry).collect();
         let mut tracer = Self {
             bindings: resources.iter().map(Resource::binding).collect(),
-            set: DescriptorSet::new(gpu, "scene set", &resources)?,
-            _uniforms: uniforms,
-            model,
+            set: Arc::new(DescriptorSet::new(gpu, "scene set", &resources)?),
+            _uniforms: Arc::new(uniforms),
+            model: model.map(Arc::new),
+            traversal,
             pipelines: previous
                 .filter(|old| old.variant == variant)
                 .map(|old| old.pipelines.clone())
@@ -82,25 +94,33 @@ impl Tracer {
         Ok(tracer)
     }
 
-    /// Whether a tracer made for one integral can trace the other.
-    pub fn serves_both(one: &Integral, other: &Integral) -> bool {
+    pub fn traversal(&self) -> Traversal {
+        self.traversal
+    }
+
+    /// Whether it can trace the other integral, having been made for the one.
+    pub fn serves_both(&self, one: &Integral, other: &Integral) -> bool {
         one.scene == other.scene
             && one.clamp == other.clamp
             && switches(one) == switches(other)
-            && relay_legs(one) == relay_legs(other)
+            && relay_legs(&self.gpu, other, self.traversal) == self.variant.relay_legs
     }
 
     /// Makes the pipeline for a quantity, unless it exists.
     pub fn prepare(&mut self, quantity: Quantity) -> Result<()> {
-        if !self.pipelines.contains_key(&quantity) {
+        if !self.is_prepared_for(quantity) {
             let sets = [accumulation::BINDINGS, &self.bindings];
             let constants = [&self.variant.constants[..], &[quantity as u32, self.variant.relay_legs]].concat();
             let shader =
                 if quantity == Quantity::Radiance { &self.variant.radiance_shader } else { &self.variant.pass_shader };
             let pipeline = Pipeline::compute::<TraceConstants>(&self.gpu, "trace", shader, &sets, &constants)?;
-            self.pipelines.insert(quantity, Rc::new(pipeline));
+            self.pipelines.insert(quantity, Arc::new(pipeline));
         }
         Ok(())
+    }
+
+    pub fn is_prepared_for(&self, quantity: Quantity) -> bool {
+        self.pipelines.contains_key(&quantity)
     }
 
     /// The pipeline for a quantity that has been prepared.
@@ -131,10 +151,12 @@ impl Tracer {
 }
 
 /// How many invocations a path may need on lavapipe: see `shaders/model/relay.comp`. Idle ones cost time too.
-fn relay_legs(integral: &Integral) -> u32 {
-    let Some(scene) = integral.scene.as_model() else { return 1 };
+fn relay_legs(gpu: &Gpu, integral: &Integral, traversal: Traversal) -> u32 {
+    let walks_in_software = gpu.adapter.is_software() && traversal == Traversal::Compute;
+    let Some(scene) = integral.scene.as_model().filter(|_| walks_in_software) else { return 1 };
+    let room = gpu.adapter.properties.limits.max_compute_work_group_invocations / (GROUP[0] * GROUP[1]);
     let turns = (TURNS_A_SEGMENT + TURNS_A_NODE * scene.model().trees().longest_walk) * integral.depth as f32;
-    ((turns / TURNS_AN_INVOCATION).ceil().min(MOST_LEGS) as u32).next_power_of_two()
+    ((turns / TURNS_AN_INVOCATION).ceil().min(MOST_LEGS) as u32).next_power_of_two().min(room)
 }
 
 /// `SOBOL`, `PINHOLE` and `DEPTH`. Only the spheres' paths are so short that fixing the last two pays.

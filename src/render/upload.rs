@@ -1,11 +1,12 @@
 //! A model's buffers on the device. An edit or a new pose uploads only what it has changed.
 
-use crate::gpu::{Buffer, Gpu, Resource, TexelBuffer};
-use crate::scene::packed::{ModelUniforms, PackedMaterial, code};
+use super::structures::Structures;
+use crate::gpu::{Buffer, Geometry, Gpu, Resource, TexelBuffer};
+use crate::scene::packed::{ModelUniforms, PackedMaterial, bits, code};
 use crate::scene::{Asset, Bounds, Lamps, Material, Model, ModelScene, albedo};
+use crate::settings::Traversal;
 use anyhow::Result;
 use glam::Vec3;
-use std::rc::Rc;
 use std::sync::Arc;
 
 /// In radii of the model.
@@ -17,9 +18,15 @@ struct AssetBuffers {
     _images: Vec<Buffer>,
 }
 
+/// What rays search for their triangles.
+enum Hierarchy {
+    Tree { nodes: TexelBuffer, root: i32 },
+    Structures(Structures),
+}
+
 /// What no edit of a material changes.
 struct PoseBuffers {
-    nodes: TexelBuffer,
+    hierarchy: Hierarchy,
     triangles: TexelBuffer,
     corners: Buffer,
     vertices: Buffer,
@@ -48,41 +55,41 @@ struct EnvironmentBuffers {
 
 pub struct UploadedModel {
     pub scene: ModelScene,
-    asset: Rc<AssetBuffers>,
-    pose: Rc<PoseBuffers>,
-    lamps: Rc<LampBuffers>,
-    environment: Rc<EnvironmentBuffers>,
-    albedos: Rc<AlbedoTables>,
+    asset: Arc<AssetBuffers>,
+    pose: Arc<PoseBuffers>,
+    lamps: Arc<LampBuffers>,
+    environment: Arc<EnvironmentBuffers>,
+    albedos: Arc<AlbedoTables>,
     materials: Buffer,
 }
 
 impl UploadedModel {
-    pub fn new(gpu: &Arc<Gpu>, scene: &ModelScene, previous: Option<&Self>) -> Result<Self> {
+    pub fn new(gpu: &Arc<Gpu>, scene: &ModelScene, traversal: Traversal, previous: Option<&Self>) -> Result<Self> {
         let model = scene.model();
         let (texels, cdfs) = scene.environment.map().map_or((&[][..], &[][..]), |map| (&map.texels, &map.cdfs));
-        let mut sizes = model.buffer_sizes(true);
+        let mut sizes = model.buffer_sizes(traversal == Traversal::Compute);
         sizes.extend([size_of_val(texels) as u64, size_of_val(cdfs) as u64]);
         gpu.check_room("the scene", sizes.iter().sum(), sizes.iter().copied().max().unwrap_or(0))?;
 
         let asset = match previous.filter(|old| Arc::ptr_eq(old.scene.model().asset(), model.asset())) {
             Some(old) => old.asset.clone(),
-            None => Rc::new(AssetBuffers::new(gpu, model.asset())?),
+            None => Arc::new(AssetBuffers::new(gpu, model.asset())?),
         };
         let same_pose = previous.filter(|old| Arc::ptr_eq(old.scene.model(), model));
         let pose = match same_pose {
             Some(old) => old.pose.clone(),
-            None => Rc::new(PoseBuffers::new(gpu, model)?),
+            None => Arc::new(PoseBuffers::new(gpu, model, traversal, previous.map(|old| &old.pose.hierarchy))?),
         };
         let emits_the_same = |old: &&Self| {
             old.scene.materials().iter().zip(scene.materials()).all(|(old, new)| old.emitted() == new.emitted())
         };
         let lamps = match same_pose.filter(emits_the_same) {
             Some(old) => old.lamps.clone(),
-            None => Rc::new(LampBuffers::new(gpu, model.lamps(scene.materials()))?),
+            None => Arc::new(LampBuffers::new(gpu, model.lamps(scene.materials()))?),
         };
         let environment = match previous.filter(|old| Arc::ptr_eq(&old.scene.environment, &scene.environment)) {
             Some(old) => old.environment.clone(),
-            None => Rc::new(EnvironmentBuffers {
+            None => Arc::new(EnvironmentBuffers {
                 texels: Buffer::with_data(gpu, "environment", texels)?,
                 cdfs: Buffer::with_data(gpu, "environment tables", cdfs)?,
             }),
@@ -91,7 +98,7 @@ impl UploadedModel {
         let features = scene.features(&lamps.table) & (code::FEATURE_VOLUMES | code::FEATURE_ANISOTROPY);
         let albedos = match previous.filter(|old| old.albedos.features == features) {
             Some(old) => old.albedos.clone(),
-            None => Rc::new(AlbedoTables::new(gpu, features)?),
+            None => Arc::new(AlbedoTables::new(gpu, features)?),
         };
 
         let (mut packed, mut first_texture) = (Vec::new(), 0);
@@ -102,17 +109,24 @@ impl UploadedModel {
         }
         // The floor's comes last.
         packed.push(Material::matte(Vec3::ONE).pack(0, 0.0, None));
-        let materials = Buffer::with_data(gpu, "materials", &packed)?;
+        let materials = Buffer::with_data_on_its_way(gpu, "materials", &packed)?;
         Ok(Self { scene: scene.clone(), asset, pose, lamps, environment, albedos, materials })
     }
 
     /// Bindings 1 and 2 of the scene's set.
-    pub fn tree(&self) -> [Resource<'_>; 2] {
-        [&self.pose.nodes, &self.pose.triangles].map(Resource::TexelBuffer)
+    pub fn geometry(&self) -> [Resource<'_>; 2] {
+        let hierarchy = match &self.pose.hierarchy {
+            Hierarchy::Tree { nodes, .. } => Resource::TexelBuffer(nodes),
+            Hierarchy::Structures(structures) => Resource::Structure(&structures.top),
+        };
+        [hierarchy, Resource::TexelBuffer(&self.pose.triangles)]
     }
 
     pub fn features(&self) -> u32 {
+        let is_cut_off =
+            |resource: &Resource| matches!(resource, Resource::TexelBuffer(texels) if !texels.is_all_in_view);
         self.scene.features(&self.lamps.table)
+            | bits([(code::FEATURE_BEYOND_TEXELS, self.geometry().iter().any(is_cut_off))])
     }
 
     pub fn uniforms(&self, clamp: Option<f32>) -> ModelUniforms {
@@ -120,7 +134,13 @@ impl UploadedModel {
         let meshes = scene.model().meshes();
         let bounds = Bounds::around(meshes.extremes.iter().map(|point| point - meshes.origin));
         let floor_height = scene.floor_height() - meshes.origin.y;
+        let (nodes, root) = match &pose.hierarchy {
+            Hierarchy::Tree { nodes, root } => (nodes.buffer.address(), *root),
+            Hierarchy::Structures(_) => (0, 0),
+        };
         ModelUniforms {
+            nodes,
+            triangles: pose.triangles.buffer.address(),
             corners: pose.corners.address(),
             vertices: pose.vertices.address(),
             instances: pose.instances.address(),
@@ -135,7 +155,7 @@ impl UploadedModel {
             glass_table: albedos.glass.address(),
             brushed_table: albedos.brushed.address(),
             environment_size: scene.environment.map().map_or([1, 1], |map| map.size),
-            root: scene.model().trees().root,
+            root,
             lamp_count: lamps.table.triangles.len() as u32,
             lamp_candidates: lamps.table.candidates,
             light_count: scene.model().lights().len() as u32,
@@ -149,7 +169,7 @@ impl UploadedModel {
             floor_height: floor_height as f32,
             floor_reach: (FLOOR_REACH * bounds.radius()) as f32,
             model_height: (bounds.max.y - floor_height).max(1e-4 * bounds.radius()) as f32,
-            padding: 0,
+            triangles_a_part: Geometry::MOST_TRIANGLES,
         }
     }
 }
@@ -170,14 +190,26 @@ impl AssetBuffers {
 }
 
 impl PoseBuffers {
-    fn new(gpu: &Arc<Gpu>, model: &Model) -> Result<Self> {
-        let (meshes, trees) = (model.meshes(), model.trees());
+    fn new(gpu: &Arc<Gpu>, model: &Model, traversal: Traversal, earlier: Option<&Hierarchy>) -> Result<Self> {
+        let meshes = model.meshes();
+        let (triangles, instances, hierarchy) = if traversal == Traversal::Hardware {
+            let earlier = if let Some(Hierarchy::Structures(structures)) = earlier { Some(structures) } else { None };
+            let (triangles, instances, structures) = Structures::new(gpu, model, earlier)?;
+            (triangles, Buffer::with_data(gpu, "instances", &instances)?, Hierarchy::Structures(structures))
+        } else {
+            let trees = model.trees();
+            (
+                TexelBuffer::with_data(gpu, "triangles", &trees.leaf_triangles(meshes))?,
+                Buffer::with_data(gpu, "instances", &trees.instances)?,
+                Hierarchy::Tree { nodes: TexelBuffer::with_data(gpu, "BVH nodes", &trees.nodes)?, root: trees.root },
+            )
+        };
         Ok(Self {
-            nodes: TexelBuffer::with_data(gpu, "BVH nodes", &trees.nodes)?,
-            triangles: TexelBuffer::with_data(gpu, "triangles", &trees.leaf_triangles(meshes))?,
+            hierarchy,
+            triangles,
+            instances,
             corners: Buffer::with_data(gpu, "corners", &meshes.corners)?,
             vertices: Buffer::with_data(gpu, "vertices", &meshes.vertices)?,
-            instances: Buffer::with_data(gpu, "instances", &trees.instances)?,
             lights: Buffer::with_data(gpu, "lights", model.lights())?,
         })
     }

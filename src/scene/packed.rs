@@ -139,10 +139,12 @@ pub struct PackedLight {
     pub padding: [u32; 3],
 }
 
-/// The first thirteen fields are device addresses.
+/// The first fifteen fields are device addresses.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 pub struct ModelUniforms {
+    pub nodes: u64,
+    pub triangles: u64,
     pub corners: u64,
     pub vertices: u64,
     pub instances: u64,
@@ -171,5 +173,5 @@ pub struct ModelUniforms {
     pub floor_height: f32,
     pub floor_reach: f32,
     pub model_height: f32,
-    pub padding: u32,
+    pub triangles_a_part: u32,
 }

@@ -17,9 +17,12 @@ pub struct FrameShaders {
     pub trace_model: Spirv,
     /// The same picture, for paths that are too long for one invocation of lavapipe's.
     pub trace_model_relay: Spirv,
-    /// These two average something other than light.
+    /// The same picture by ray queries.
+    pub trace_model_queries: Spirv,
+    /// These three average something other than light.
     pub trace_spheres_pass: Spirv,
     pub trace_model_pass: Spirv,
+    pub trace_model_queries_pass: Spirv,
     pub resolve: Spirv,
 }
 
@@ -27,8 +30,10 @@ pub const FRAME: FrameShaders = FrameShaders {
     trace_spheres: Cow::Borrowed(spirv!("trace_spheres")),
     trace_model: Cow::Borrowed(spirv!("trace_model")),
     trace_model_relay: Cow::Borrowed(spirv!("trace_model_relay")),
+    trace_model_queries: Cow::Borrowed(spirv!("trace_model_queries")),
     trace_spheres_pass: Cow::Borrowed(spirv!("trace_spheres_pass")),
     trace_model_pass: Cow::Borrowed(spirv!("trace_model_pass")),
+    trace_model_queries_pass: Cow::Borrowed(spirv!("trace_model_queries_pass")),
     resolve: Cow::Borrowed(spirv!("resolve")),
 };
 pub const MEASURE_NOISE: &[u8] = spirv!("measure_noise");

@@ -64,7 +64,8 @@ fn compile_folder(folder: &Path) -> (Result<FrameShaders>, Sources) {
         let compiler = Compiler::new()?;
         let shader = |index: usize, built_in: Spirv| {
             let first_source = sources.borrow().len();
-            let spirv = compile(&compiler, FRAME_FILES[index].1, &read, true).map_err(|errors| anyhow!(errors))?;
+            let (_, file, macros) = FRAME_FILES[index];
+            let spirv = compile(&compiler, file, macros, &read, true).map_err(|errors| anyhow!(errors))?;
             match first_misfit(&spirv, &built_in)? {
                 Some(misfit) => {
                     Err(anyhow!("{}: {}", place_of(&misfit.words, &sources.borrow()[first_source..]), misfit.reason))
@@ -76,9 +77,11 @@ fn compile_folder(folder: &Path) -> (Result<FrameShaders>, Sources) {
             trace_spheres: shader(0, FRAME.trace_spheres)?,
             trace_model: shader(1, FRAME.trace_model)?,
             trace_model_relay: shader(2, FRAME.trace_model_relay)?,
-            trace_spheres_pass: shader(3, FRAME.trace_spheres_pass)?,
-            trace_model_pass: shader(4, FRAME.trace_model_pass)?,
-            resolve: shader(5, FRAME.resolve)?,
+            trace_model_queries: shader(3, FRAME.trace_model_queries)?,
+            trace_spheres_pass: shader(4, FRAME.trace_spheres_pass)?,
+            trace_model_pass: shader(5, FRAME.trace_model_pass)?,
+            trace_model_queries_pass: shader(6, FRAME.trace_model_queries_pass)?,
+            resolve: shader(7, FRAME.resolve)?,
         })
     };
     (compile_all(), sources.take())

@@ -5,6 +5,7 @@ use crate::support::*;
 use glam::{DAffine3, DQuat, DVec3, Vec3, dvec3};
 use meanlight::Scene;
 use meanlight::scene::{Description, Environment, Image, Material, Primitive, Texture, TextureSlot, Wrap, builtin};
+use meanlight::settings::Traversal;
 
 /// Repeatable numbers from -1 to 1.
 fn scatter(index: u32) -> DVec3 {
@@ -89,7 +90,11 @@ fn no_ray_escapes_a_closed_mesh_through_a_corner_or_an_edge() {
             instanced.then_some((0, map * DAffine3::from_rotation_y(1.0) * DAffine3::from_scale(DVec3::splat(1.5)))),
         );
         let scene = scene(description, Environment::constant(1.0));
-        let count = scene.as_model().unwrap().model().trees().leaf_triangle_count() as u32;
+        let model = scene.as_model().unwrap().model();
+        let count = match traversal() {
+            Traversal::Hardware => model.meshes().distinct_triangles as u32,
+            _ => model.trees().leaf_triangle_count() as u32,
+        };
         let body = "Triangle t = triangle_at(pixel.x);
             vec3 targets[6] = {t.a, t.b, t.c, mix(t.a, t.b, 0.5), mix(t.b, t.c, 0.5), mix(t.c, t.a, 0.5)};
             vec3 target = INSTANCES ? vec4(targets[pixel.y % 6], 1) * scene.instances.at[0].to_world : targets[pixel.y % 6];

@@ -1,7 +1,7 @@
 //! Small files whose right picture is known: `tests/cases/cases.json` gives each one's command, value and reason.
 
 use crate::support::program::{Folder, run};
-use crate::support::{mean, program};
+use crate::support::{mean, program, traversal};
 use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -61,7 +61,7 @@ fn every_case_gives_its_value_or_its_warning() {
     for (name, case) in &cases {
         assert!(case.want.is_some() || case.says.is_some(), "{name} expects nothing");
         let folder = Folder::new();
-        let mut command = folder.command(&format!("render {} --validate -o", case.render));
+        let mut command = folder.command(&format!("render {} --traversal {} --validate -o", case.render, traversal()));
         let ran = run(command.arg(folder.path("picture.exr")).current_dir(&inputs));
         faults.extend(fault(case, &folder, &ran).map(|fault| format!("{name} ({}): {fault}\n", case.why)));
     }

@@ -56,9 +56,9 @@ fn structs_match_the_shaders() {
 #[test]
 fn a_models_structs_match_the_shaders() {
     let shader = FRAME.trace_model;
-    assert_layout!(shader, ModelUniforms: corners vertices instances materials textures lamps lamp_cdf lights environment
+    assert_layout!(shader, ModelUniforms: nodes triangles corners vertices instances materials textures lamps lamp_cdf lights environment
         environment_cdfs albedo_table glass_table brushed_table environment_size root lamp_count lamp_candidates light_count environment_strength environment_turns
-        light_strength clamp footprint open_floor_radiance floor_material floor_height floor_reach model_height);
+        light_strength clamp footprint open_floor_radiance floor_material floor_height floor_reach model_height triangles_a_part);
     assert_layout!(shader, Triangle: a material b corners c id);
     assert_layout!(shader, Vertex: uvs colour tangent normal);
     assert_layout!(shader, Instance: to_object to_world root);

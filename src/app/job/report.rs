@@ -1,7 +1,7 @@
 //! What is said of a picture once it has been saved.
 
 use crate::render::{Renderer, why_black};
-use crate::settings::Schedule;
+use crate::settings::{Schedule, Traversal};
 use crate::text::note;
 use anyhow::Result;
 use serde::Serialize;
@@ -13,6 +13,7 @@ use std::time::Instant;
 pub struct Report {
     pub output: String,
     device: String,
+    traversal: Traversal,
     width: u32,
     height: u32,
     frames: u32,
@@ -31,6 +32,7 @@ impl Report {
         Ok(Self {
             output: output.display().to_string(),
             device: renderer.gpu().adapter().name.clone(),
+            traversal: renderer.traversal(),
             width,
             height,
             frames: samples / spp,

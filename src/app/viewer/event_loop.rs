@@ -4,9 +4,9 @@ use super::open_window::Viewer;
 use super::window;
 use crate::app::cli::WindowArgs;
 use crate::app::signals::Signals;
-use crate::gpu::{Instance, NoDisplay, Screen, ValidationLog};
+use crate::gpu::{DeviceWish, Instance, NoDisplay, Screen, ValidationLog};
 use crate::limits;
-use crate::settings::Spp;
+use crate::settings::{Spp, Traversal};
 use anyhow::{Context, Result};
 use std::sync::Arc;
 use winit::application::ApplicationHandler;
@@ -55,7 +55,8 @@ pub fn with_bare_window(
     let event_loop = EventLoop::new().ok().context(NoDisplay)?;
     let instance = Instance::for_display(&event_loop, log)?;
     App::run(event_loop, |event_loop| {
-        let (_, screen) = window::open(event_loop, &instance, device, PhysicalSize::new(width, height).into())?;
+        let wish = DeviceWish { name: device, traversal: Traversal::Compute };
+        let (_, screen) = window::open(event_loop, &instance, wish, PhysicalSize::new(width, height).into())?;
         work(screen).map(|()| None)
     })
 }

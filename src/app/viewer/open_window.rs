@@ -79,7 +79,7 @@ impl Viewer {
             Some([width, height]) => PhysicalSize::new(width, height).into(),
             None => LogicalSize::new(DEFAULT_SIZE[0], DEFAULT_SIZE[1]).into(),
         };
-        let (window, screen) = window::open(event_loop, instance, arguments.device.device.as_deref(), size)?;
+        let (window, screen) = window::open(event_loop, instance, arguments.device.wish(), size)?;
         note!("Rendering on {}", screen.gpu.adapter.name);
         settings.integral.size = screen.size().unwrap_or(settings.integral.size);
         let mut controls = Controls::new(!arguments.no_panel);

@@ -1,6 +1,6 @@
 //! Opens a winit window, with a swapchain on it.
 
-use crate::gpu::{self, Instance, Screen, Surface};
+use crate::gpu::{self, DeviceWish, Instance, Screen, Surface};
 use anyhow::{Context, Result};
 use std::sync::Arc;
 use winit::dpi::Size;
@@ -16,7 +16,7 @@ impl gpu::Window for Window {
 pub fn open(
     event_loop: &ActiveEventLoop,
     instance: &Arc<Instance>,
-    device: Option<&str>,
+    device: DeviceWish,
     size: Size,
 ) -> Result<(Arc<Window>, Screen)> {
     let attributes = Window::default_attributes().with_title("meanlight").with_inner_size(size);

@@ -5,9 +5,9 @@ pub mod models;
 pub mod probe;
 pub mod program;
 
-use meanlight::gpu::{Gpu, Instance, ValidationLog};
+use meanlight::gpu::{DeviceWish, Gpu, Instance, ValidationLog};
 use meanlight::render::Pixels;
-use meanlight::settings::Spp;
+use meanlight::settings::{Spp, Traversal};
 use meanlight::{Renderer, Scene, Settings};
 use std::ops::Deref;
 use std::sync::{Arc, Once};
@@ -18,13 +18,23 @@ pub struct CheckedGpu {
     log: Arc<ValidationLog>,
 }
 
+/// `TRAVERSAL=hardware` runs the tests by ray queries.
+pub fn traversal() -> Traversal {
+    std::env::var("TRAVERSAL").map_or(Traversal::Auto, |name| clap::ValueEnum::from_str(&name, true).unwrap())
+}
+
 pub fn gpu() -> CheckedGpu {
+    gpu_with(traversal())
+}
+
+pub fn gpu_with(traversal: Traversal) -> CheckedGpu {
     static FIRST: Once = Once::new();
     // SAFETY: Rust's own uses of the environment take a lock, and the C code that tests run is Vulkan's,
     // which waits here.
     FIRST.call_once(|| unsafe { Instance::prepare_older_layers() }.unwrap());
     let log = ValidationLog::collecting();
-    CheckedGpu { gpu: Some(Gpu::headless(&Instance::new(Some(log.clone())).unwrap(), None).unwrap()), log }
+    let (instance, wish) = (Instance::new(Some(log.clone())).unwrap(), DeviceWish { name: None, traversal });
+    CheckedGpu { gpu: Some(Gpu::headless_with(&instance, wish).unwrap()), log }
 }
 
 impl Deref for CheckedGpu {

@@ -2,17 +2,21 @@
 
 use meanlight::gpu::Gpu;
 use meanlight::internals::{FRAME, FrameShaders};
+use meanlight::settings::Traversal;
 use meanlight::{Renderer, Settings};
 use std::borrow::Cow;
 use std::sync::Arc;
 
 /// A trace shader, with `edit` applied to the text of each file.
-fn compile(entry: &str, edit: &dyn Fn(&str, String) -> String) -> Cow<'static, [u8]> {
+fn compile(entry: &str, traversal: Traversal, edit: &dyn Fn(&str, String) -> String) -> Cow<'static, [u8]> {
     let source = |file: &str| {
         edit(file, std::fs::read_to_string(format!("{}/shaders/{file}", env!("CARGO_MANIFEST_DIR"))).unwrap())
     };
     let mut options = shaderc::CompileOptions::new().unwrap();
     options.set_target_env(shaderc::TargetEnv::Vulkan, shaderc::EnvVersion::Vulkan1_2 as u32);
+    if traversal == Traversal::Hardware {
+        options.add_macro_definition("RAY_QUERIES", None);
+    }
     options.set_include_callback(|file, _, _, _| {
         Ok(shaderc::ResolvedInclude { resolved_name: file.into(), content: source(file) })
     });
@@ -34,10 +38,10 @@ pub fn patched(gpu: &Arc<Gpu>, settings: &Settings, edits: &[[&str; 3]]) -> Rend
             text.replace(old, new)
         })
     };
-    let spirv = compile(entry_point(settings), &edit);
-    let shaders =
-        FrameShaders { trace_spheres: spirv.clone(), trace_model: spirv.clone(), trace_model_relay: spirv, ..FRAME };
     let mut renderer = Renderer::new(gpu, settings.clone()).unwrap();
+    let spirv = compile(entry_point(settings), renderer.traversal(), &edit);
+    let [trace_spheres, trace_model, trace_model_relay, trace_model_queries] = [(); 4].map(|()| spirv.clone());
+    let shaders = FrameShaders { trace_spheres, trace_model, trace_model_relay, trace_model_queries, ..FRAME };
     // SAFETY: the patched shader keeps the bindings and constants of the real one.
     unsafe { renderer.replace_shaders(shaders) }.unwrap();
     renderer.finish().unwrap();

@@ -6,7 +6,11 @@ use crate::text::grouped;
 use egui::{Align2, RichText, Sense, Stroke, Ui, pos2, vec2};
 
 pub fn show(ui: &mut Ui, renderer: &Renderer) {
-    let device = &renderer.gpu().adapter.name;
+    // The traversal comes first, since a long name is cut short.
+    let device = match renderer.settings().integral.scene.as_model() {
+        Some(_) => format!("{} · {}", renderer.traversal(), renderer.gpu().adapter.name),
+        None => renderer.gpu().adapter.name.clone(),
+    };
     ui.horizontal(|ui| {
         ui.label(RichText::new("meanlight").heading().color(ACCENT));
         ui.with_layout(egui::Layout::right_to_left(egui::Align::Center), |ui| {
