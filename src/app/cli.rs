@@ -56,7 +56,8 @@ impl Cli {
             Some(Command::Render(arguments)) => arguments.device.validate,
             Some(Command::Bench(arguments)) => arguments.device.validate,
             Some(Command::Lab(arguments)) => arguments.lesson.is_some() || arguments.audit || arguments.isolated,
-            Some(Command::Explain(_) | Command::Info { .. } | Command::Devices | Command::Completions { .. }) => false,
+            Some(Command::Devices { check }) => *check,
+            Some(Command::Explain(_) | Command::Info { .. } | Command::Completions { .. }) => false,
         }
     }
 }
@@ -86,7 +87,11 @@ pub enum Command {
     /// Measure this device: paths a second, noise and efficiency
     Bench(Box<BenchArgs>),
     /// List the Vulkan devices
-    Devices,
+    Devices {
+        /// Run self-tests on each, and print a report for a bug
+        #[arg(long)]
+        check: bool,
+    },
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }

@@ -2,7 +2,7 @@
 
 use super::cli::{Cli, Command, DEFAULT_SIZE, ExplainArgs, LabArgs, Usage};
 use super::workbench::InvalidEdits;
-use super::{bench, render, viewer};
+use super::{bench, device_check, render, viewer};
 use crate::files::output::Format;
 use crate::files::whole_file;
 use crate::gpu::{self, Instance, ValidationLog};
@@ -72,7 +72,8 @@ fn run(cli: Cli, log: &Arc<ValidationLog>) -> Result<u8> {
             let figures = bench::run(&arguments, log)?;
             writeln!(out, "{}", if arguments.json { serde_json::to_string(&figures)? } else { figures.to_string() })?;
         }
-        Some(Command::Devices) => {
+        Some(Command::Devices { check: true }) => return Ok(if device_check::run(&mut out)? { 0 } else { FAILURE }),
+        Some(Command::Devices { check: false }) => {
             for adapter in gpu::adapters(&*Instance::new(None)?)? {
                 writeln!(out, "{adapter}")?;
             }

@@ -3,6 +3,7 @@
 mod bench;
 mod cli;
 pub mod command;
+mod device_check;
 mod entry;
 mod job;
 mod picture;
