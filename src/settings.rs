@@ -2,7 +2,7 @@
 
 use crate::colour::from_srgb;
 use crate::limits;
-use crate::scene::{Camera, Pose, Scene};
+use crate::scene::{Camera, Model, Pose, Scene};
 use anyhow::{Result, ensure};
 use glam::Vec3;
 use serde::{Deserialize, Serialize};
@@ -207,14 +207,20 @@ impl Integral {
     /// The same with the model in another pose. A camera that stands where one of the file's does moves with that.
     pub fn posed(&self, pose: &Pose) -> Result<Self> {
         let Scene::Model(scene) = &self.scene else { return Ok(self.clone()) };
-        let (posed, mut camera) = (scene.posed(pose)?, self.camera);
+        Ok(self.with_posed(scene.model().posed(pose)?))
+    }
+
+    /// The quick half of that. The model must be of the same asset.
+    pub(crate) fn with_posed(&self, model: Model) -> Self {
+        let Scene::Model(scene) = &self.scene else { return self.clone() };
+        let (posed, mut camera) = (scene.with_posed(model), self.camera);
         let place = |camera: Camera| (camera.eye, camera.target, camera.up);
         let is_in_use = |index: &String| scene.model().camera(index).is_ok_and(|own| place(own) == place(camera));
         let followed = (0..scene.model().cameras().len()).map(|index| index.to_string()).find(is_in_use);
         if let Some(moved) = followed.and_then(|index| posed.model().camera(&index).ok()) {
             (camera.eye, camera.target, camera.up) = place(moved);
         }
-        Ok(Self { scene: Scene::Model(posed), camera, ..*self })
+        Self { scene: Scene::Model(posed), camera, ..*self }
     }
 
     /// The same view, small enough to be traced in a moment.

@@ -6,7 +6,7 @@ use super::magnifier::{Magnified, Magnifier};
 use super::picking::{self, Pick};
 use super::undo::{Direction, KeptMean, LONG, State, UndoStacks};
 use crate::frame_parts::Outcome;
-use crate::render::{Progress, Quota, Renderer, Window};
+use crate::render::{Prepared, Progress, Quota, Renderer, Window};
 use crate::settings::{Schedule, Settings, Spp};
 use anyhow::Result;
 use glam::DVec2;
@@ -75,11 +75,19 @@ impl Session {
 
     /// Takes new settings, and returns whether the mean restarted. After an error the old ones hold.
     pub fn apply(&mut self, settings: &Settings) -> Result<bool> {
+        self.apply_prepared(settings, None)
+    }
+
+    /// The same, with or without the result of the renderer's preparation for them.
+    pub(crate) fn apply_prepared(&mut self, settings: &Settings, mut prepared: Option<Prepared>) -> Result<bool> {
         settings.check()?;
         let restarts = settings.integral != self.settings().integral;
+        let mut apply = |session: &mut Self| {
+            session.with_room(|renderer| renderer.apply_prepared(settings, prepared.take())).map(drop)
+        };
         match restarts {
-            true => self.undoably(|session| session.with_room(|renderer| renderer.apply(settings)).map(drop))?,
-            false => _ = self.with_room(|renderer| renderer.apply(settings))?,
+            true => self.undoably(apply)?,
+            false => apply(self)?,
         }
         Ok(restarts)
     }
@@ -213,7 +221,7 @@ impl Session {
     }
 
     /// If it fails, it may be for want of the memory that the caches hold. So it gets that, and a second try.
-    fn with_room<T>(&mut self, attempt: impl Fn(&mut Renderer) -> Result<T>) -> Result<T> {
+    fn with_room<T>(&mut self, mut attempt: impl FnMut(&mut Renderer) -> Result<T>) -> Result<T> {
         attempt(&mut self.renderer).or_else(|_| {
             self.free_caches()?;
             attempt(&mut self.renderer)

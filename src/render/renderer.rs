@@ -7,9 +7,11 @@ use super::layers::Layers;
 use super::noise::{NoiseMeter, NoiseReading, Subject, next_reading_after};
 use super::passes::{self, Passes, Purpose, Requests};
 use super::picture_images::{PictureImages, check_room};
+use super::preparation::{Preparation, Prepared};
 use super::progress::Progress;
 use super::readback::Readback;
 use super::resolver::{Appearance, Encoding, Resolver};
+use super::retired::Retired;
 use super::snapshot::Snapshot;
 use super::tracer::Tracer;
 use crate::frame_parts::{Outcome, Panel};
@@ -34,6 +36,7 @@ pub struct Renderer {
     /// The blit's target when there is no window.
     pub(super) output: Option<Image>,
     pub(super) tracer: Tracer,
+    retired: Retired,
     shaders: FrameShaders,
     settings: Settings,
     /// The earlier frame that is on view in place of the present one.
@@ -76,6 +79,7 @@ impl Renderer {
                 traversal_for(gpu, &settings.integral.scene)?,
                 None,
             )?,
+            retired: Retired::default(),
             shaders: shaders::FRAME,
             settings,
             past: None,
@@ -105,27 +109,45 @@ impl Renderer {
 
     /// Takes new settings, and returns whether the mean restarted. After an error the old ones hold.
     pub fn apply(&mut self, settings: &Settings) -> Result<bool> {
-        if *settings == self.settings {
+        self.apply_prepared(settings, None)
+    }
+
+    /// What [`Self::apply`] would be slow at, if anything. With `extra`, that quantity's pipeline is wanted too.
+    pub(crate) fn preparation(&self, settings: &Settings, extra: Option<Quantity>) -> Option<Preparation> {
+        let requested = self.requests_for(settings, self.past).into_values().map(|request| request.series.quantity);
+        let quantities: Vec<_> = requested.chain(extra).chain([self.own_quantity(settings)]).collect();
+        let is_served = self.tracer.serves_both(&self.settings.integral, &settings.integral);
+        let is_ready = is_served && quantities.iter().all(|&quantity| self.tracer.is_prepared_for(quantity));
+        (!is_ready).then(|| Preparation {
+            gpu: self.gpu.clone(),
+            shaders: self.shaders.clone(),
+            present: self.tracer.clone(),
+            integral: (!is_served).then(|| settings.integral.clone()),
+            quantities,
+        })
+    }
+
+    /// [`Self::apply`], with or without the result of [`Self::preparation`].
+    pub(crate) fn apply_prepared(&mut self, settings: &Settings, prepared: Option<Prepared>) -> Result<bool> {
+        if *settings == self.settings && prepared.is_none() {
             return Ok(false);
         }
         settings.check()?;
         let (gpu, old, new) = (&self.gpu, &self.settings.integral, &settings.integral);
-        let quantity = self.own_quantity(settings);
-        let restarts = old != new || quantity != self.own_quantity(&self.settings);
+        let restarts = old != new || self.own_quantity(settings) != self.own_quantity(&self.settings);
         let keeps_images = old.size == new.size && Layers::of(old) == Layers::of(new);
 
         // First all that can fail, beside what it will replace.
-        let mut tracer = match self.tracer.serves_both(old, new) {
-            true => None,
-            false => Some(Tracer::new(gpu, &self.shaders, new, traversal_for(gpu, &new.scene)?, Some(&self.tracer))?),
-        };
+        let prepared = prepared.map(Ok).or_else(|| self.preparation(settings, None).map(Preparation::run));
+        let mut tracer = prepared.transpose()?.map(|Prepared(tracer)| tracer);
         let mut resized = (!keeps_images).then(|| PictureImages::new(gpu, new)).transpose()?;
         let requests = self.requests_for(settings, self.past.filter(|_| !restarts));
-        tracer.as_mut().unwrap_or(&mut self.tracer).prepare(quantity)?;
         let passes = resized.as_mut().map_or(&mut self.passes, |resized| &mut resized.passes);
         passes.prepare(gpu, tracer.as_mut().unwrap_or(&mut self.tracer), new, &requests)?;
-        if tracer.is_some() || resized.is_some() {
+        if resized.is_some() {
             gpu.wait_idle()?;
+        } else if tracer.is_some() {
+            self.retired.add(gpu, &self.tracer)?;
         }
 
         if new.depth > 2 * old.depth || tracer.as_ref().is_some_and(|tracer| !tracer.costs_like(&self.tracer)) {
@@ -277,6 +299,7 @@ impl Renderer {
 
     /// Runs one batch of the mean through the frame, and in a window also presents what is on view.
     pub(crate) fn trace_mean(&mut self, quota: Option<Quota>, window: Option<Window>) -> Result<Outcome> {
+        self.retired.free_finished()?;
         match window {
             Some((swapchain, panel)) => self.show(quota, Encoding::of(swapchain), Shown::InWindow(swapchain, panel)),
             None => self.mean.submit(&self.tracer, &self.mean.next_batch(&self.tracer, quota), Target::Nowhere),
@@ -349,7 +372,7 @@ impl Renderer {
     pub(crate) fn free_unused(&mut self) -> Result<()> {
         self.gpu.wait_idle()?;
         self.passes.free_unused(&self.requests());
-        self.output = None;
+        (self.output, self.retired) = (None, Retired::default());
         Ok(())
     }
 

@@ -104,7 +104,11 @@ impl ModelScene {
 
     /// The same light and edits, with the asset in another pose.
     pub fn posed(&self, pose: &Pose) -> Result<Self> {
-        Ok(Self { model: Arc::new(self.model.posed(pose)?), ..self.clone() })
+        Ok(self.with_posed(self.model.posed(pose)?))
+    }
+
+    pub(crate) fn with_posed(&self, model: Model) -> Self {
+        Self { model: Arc::new(model), ..self.clone() }
     }
 
     /// The parts of the shaders that it needs.

@@ -3,7 +3,7 @@
 use super::controls::{Action, Tab};
 use super::export::Export;
 use super::loader::{Loaded, Loading};
-use super::open_window::{SETTLE, Viewer};
+use super::open_window::Viewer;
 use super::picture_check::PictureCheck;
 use crate::files::header::Recipe;
 use crate::files::output::{self, Format};
@@ -11,9 +11,9 @@ use crate::files::whole_file;
 use crate::gpu;
 use crate::interactive::Direction;
 use crate::lab::Experiment;
-use crate::render::readable_exposure;
-use crate::scene::{Pose, Scene};
+use crate::scene::Scene;
 use crate::settings::{Integral, Settings, View};
+use crate::shaders::Quantity;
 use crate::text::note;
 use anyhow::{Result, bail};
 use glam::DVec2;
@@ -23,9 +23,14 @@ use winit::dpi::PhysicalSize;
 
 impl Viewer {
     /// `settings` are as the panel and the mouse have left them.
-    pub(super) fn follow_controls(&mut self, settings: &Settings) -> Result<()> {
-        self.tolerating(|viewer| viewer.apply(settings))?;
-        if let Some(loaded) = self.controls.loading.as_mut().and_then(Loading::poll) {
+    pub(super) fn follow_controls(&mut self, settings: Settings) -> Result<()> {
+        self.tolerating(|viewer| viewer.want(settings))?;
+        self.tolerating(Self::follow_pose)?;
+        self.tolerating(Self::follow_pending)?;
+        // All else keeps its turn until a change has been made.
+        if !self.is_changing()
+            && let Some(loaded) = self.controls.loading.as_mut().and_then(Loading::poll)
+        {
             self.controls.loading = None;
             self.tolerating(|viewer| viewer.adopt(loaded?))?;
             self.repaint_at = Some(Instant::now());
@@ -36,6 +41,13 @@ impl Viewer {
             self.repaint_at = Some(Instant::now());
         }
         for action in std::mem::take(&mut self.controls.actions) {
+            let picks = matches!(action, Action::Pick(_) | Action::CentreOn(_));
+            if self.is_changing()
+                || (picks && self.start_preparing(&self.session.settings().clone(), Some(Quantity::Pick)))
+            {
+                self.controls.actions.push(action);
+                continue;
+            }
             self.tolerating(|viewer| viewer.act(action))?;
             self.repaint_at = Some(Instant::now());
         }
@@ -55,7 +67,7 @@ impl Viewer {
         if !self.session.is_draft() || self.session.renderer().progress().samples > 0 {
             self.moving_until.take_if(|until| *until <= Instant::now());
         }
-        if self.moving_until.is_none() && !is_button_down {
+        if self.moving_until.is_none() && !is_button_down && !self.is_changing() {
             self.session.end_gesture();
         }
         self.session.set_moving(self.moving_until.is_some() && self.lab.allows_drafts())
@@ -70,19 +82,6 @@ impl Viewer {
         self.controls.complain(format!("{error:#}"));
         self.repaint_at = Some(Instant::now());
         Ok(())
-    }
-
-    fn apply(&mut self, settings: &Settings) -> Result<()> {
-        if self.session.apply(settings)? {
-            self.moving_until = Some(Instant::now() + SETTLE);
-        }
-        Ok(())
-    }
-
-    fn change(&mut self, change: impl FnOnce(&mut Settings)) -> Result<()> {
-        let mut settings = self.session.settings().clone();
-        change(&mut settings);
-        self.apply(&settings)
     }
 
     pub(super) fn act(&mut self, action: Action) -> Result<()> {
@@ -114,7 +113,6 @@ impl Viewer {
                 self.controls.loading = Some(loading);
             }
             Action::Experiment(experiment) => self.switch_experiment(experiment)?,
-            Action::Pose(pose) => self.pose(&pose)?,
             Action::Pick(position) => self.pick(position)?,
             Action::CentreOn(position) => {
                 if let Some(pick) = self.session.pick(position)? {
@@ -180,16 +178,11 @@ impl Viewer {
             bail!("spheres has its own sky. Open a model first, or cornell or materials")
         };
         scene.light_with(environment.clone());
-        self.apply(&settings)?;
+        self.want(settings)?;
         (self.controls.notice, self.picture_check) = (None, PictureCheck::default());
-        self.warn(&environment.warnings());
+        self.controls.warn(&environment.warnings());
         self.environment = Some(environment);
         Ok(())
-    }
-
-    fn warn(&mut self, warnings: &[String]) {
-        warnings.iter().for_each(|warning| note!("warning: {warning}"));
-        self.controls.show_warnings(warnings);
     }
 
     pub(super) fn check_picture(&mut self) -> Result<()> {
@@ -200,26 +193,18 @@ impl Viewer {
         Ok(())
     }
 
-    fn pose(&mut self, pose: &Pose) -> Result<()> {
-        let mut settings = self.session.settings().clone();
-        let warned = settings.integral.scene.warnings();
-        settings.integral = settings.integral.posed(pose)?;
-        let new: Vec<_> =
-            settings.integral.scene.warnings().into_iter().filter(|warning| !warned.contains(warning)).collect();
-        self.warn(&new);
-        self.apply(&settings)
-    }
-
     fn adopt_scene(&mut self, scene: Scene) -> Result<()> {
         let Integral { size, seed, sampler, .. } = self.session.settings().integral;
-        let Settings { mut integral, look, .. } = Settings::new(scene.clone(), size);
+        let Settings { mut integral, look, .. } = Settings::new(scene, size);
         self.controls.reset_camera(&mut integral);
         self.change(|settings| (settings.integral, settings.look) = (Integral { seed, sampler, ..integral }, look))?;
-        self.controls.tell(format!("Opened {}", scene.provenance()));
-        self.warn(&scene.warnings());
-        self.picture_check = PictureCheck::default();
-        let exposure = self.session.read(readable_exposure)?;
-        self.change(|settings| settings.look.exposure = exposure)
+        if let Some(pending) = &mut self.pending {
+            pending.opens_scene = true;
+            return Ok(());
+        }
+        let mut settings = self.session.settings().clone();
+        self.greet_scene(&mut settings)?;
+        self.want(settings)
     }
 
     /// A click shows the surface's parameters, unless the Camera tab is waiting for one to focus on.

@@ -25,7 +25,6 @@ pub enum Action {
     Close,
     Open(Request),
     Experiment(Experiment),
-    Pose(Pose),
     /// A click on the picture, in pixels.
     Pick(DVec2),
     /// A double click.
@@ -80,6 +79,8 @@ pub struct Controls {
     pub pointer: Option<DVec2>,
     /// Where to save, without the ending.
     pub file_stem: String,
+    /// Set until the model has taken it.
+    pub wanted_pose: Option<Pose>,
     pub export_form: ExportForm,
     pub export: Option<Export>,
     pub is_asking_to_close: bool,
@@ -106,6 +107,7 @@ impl Controls {
             free_shares: DVec2::ONE,
             pointer: None,
             file_stem: "meanlight".into(),
+            wanted_pose: None,
             export_form: ExportForm::default(),
             export: None,
             is_asking_to_close: false,
@@ -180,6 +182,12 @@ impl Controls {
     }
 
     /// Shows the first of some warnings, which have been printed already.
+    /// On the terminal too.
+    pub fn warn(&mut self, warnings: &[String]) {
+        warnings.iter().for_each(|warning| note!("warning: {warning}"));
+        self.show_warnings(warnings);
+    }
+
     pub fn show_warnings(&mut self, warnings: &[String]) {
         let text = match warnings {
             [] => return,

@@ -42,7 +42,10 @@ impl Viewer {
 
     /// Picks up what has happened meanwhile: a saved shader, the layer's messages, a child's report.
     pub(super) fn poll_lab(&mut self) {
-        if let Some(compiled) = self.shader_folder.as_ref().and_then(|folder| folder.news()) {
+        // What is being prepared has the old shaders.
+        if let Some(compiled) =
+            self.shader_folder.as_ref().filter(|_| self.pending.is_none()).and_then(|folder| folder.news())
+        {
             self.adopt_shaders(compiled);
         }
         if self.lab.poll(self.session.renderer().gpu()) {

@@ -1,6 +1,8 @@
 //! The window: winit's event loop, the camera's controls and the egui panel.
 
 mod actions;
+mod background;
+mod changes;
 mod controls;
 mod event_loop;
 mod export;

@@ -1,5 +1,6 @@
 //! The open window: takes events, runs the panel, and draws a frame whenever there is something new.
 
+use super::background::Background;
 use super::controls::{Action, Controls, LabPage, Tab};
 use super::loader::Request;
 use super::painter::Painter;
@@ -12,8 +13,8 @@ use crate::app::cli::{DEFAULT_SIZE, WindowArgs};
 use crate::gpu::{Instance, Screen};
 use crate::interactive::{Magnified, Session};
 use crate::lab::Live;
-use crate::render::{Progress, Renderer, readable_exposure};
-use crate::scene::Environment;
+use crate::render::{Prepared, Progress, Renderer, readable_exposure};
+use crate::scene::{Environment, Model};
 use crate::settings::{Sampler, Settings};
 use crate::shaders::ShaderFolder;
 use crate::text::note;
@@ -33,10 +34,22 @@ pub(super) const SETTLE: Duration = Duration::from_millis(200);
 /// How often to look whether a background job has finished.
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
-/// `actions.rs` and `lab_actions.rs` carry out what the user asks for.
+/// A change of the settings that is being prepared.
+pub(super) struct Pending {
+    pub work: Background<Prepared>,
+    pub prepared_for: Settings,
+    /// With all that has been changed since.
+    pub wanted: Settings,
+    pub opens_scene: bool,
+}
+
+/// `actions.rs`, `changes.rs` and `lab_actions.rs` carry out what the user asks for.
 pub struct Viewer {
     // First, because dropping it waits for the work that uses the painter and the swapchain.
     pub(super) session: Session,
+    pub(super) pending: Option<Pending>,
+    /// The model in a new pose, and the warnings that were known before.
+    pub(super) posing: Option<Background<(Model, Vec<String>)>>,
     painter: Painter,
     pub(super) lab: Live,
     pub(super) shader_folder: Option<ShaderFolder>,
@@ -101,6 +114,8 @@ impl Viewer {
         let scale = Some(window.scale_factor() as f32);
         let mut viewer = Self {
             session: Session::new(renderer)?,
+            pending: None,
+            posing: None,
             painter: Painter::new(&screen.gpu),
             lab: Live::default(),
             shader_folder,
@@ -184,7 +199,9 @@ impl Viewer {
             self.redraw()?;
         }
         let now = Instant::now();
-        if self.controls.loading.is_some() || self.controls.export.is_some() {
+        if self.is_changing() || !self.controls.actions.is_empty() {
+            self.repaint_at = Some(now);
+        } else if self.controls.loading.is_some() || self.controls.export.is_some() {
             self.repaint_at.get_or_insert(now + POLL_INTERVAL);
         }
         let polling = (self.lab.is_waiting() || self.shader_folder.is_some()).then(|| now + POLL_INTERVAL);
@@ -210,7 +227,7 @@ impl Viewer {
             return Ok(polling.or(self.visibility.next_try()).map_or(ControlFlow::Wait, ControlFlow::WaitUntil));
         }
         self.session.advance()?;
-        self.title.update(&self.window, &self.session);
+        self.title.update(&self.window, &self.session, self.is_changing());
         Ok(ControlFlow::Poll)
     }
 
@@ -238,7 +255,7 @@ impl Viewer {
     fn redraw(&mut self) -> Result<()> {
         self.refresh_screen()?;
         let Some(size) = self.screen.size() else { return Ok(()) };
-        let mut settings = self.session.settings().clone();
+        let mut settings = self.wanted_settings().clone();
         let figures_shown = self.figures();
         self.controls.free_shares = free_shares(&self.window);
 
@@ -260,7 +277,7 @@ impl Viewer {
             output.textures_delta,
             output.pixels_per_point,
         );
-        self.follow_controls(&settings)?;
+        self.follow_controls(settings)?;
         // By itself, so that a size which the device cannot take is refused once, and holds nothing else up.
         if std::mem::replace(&mut self.window_size, size) != size {
             self.resize(size)?;
@@ -282,7 +299,7 @@ impl Viewer {
         if !outcome.submitted || outcome.swapchain_is_stale || figures_shown != self.figures() {
             self.repaint_at = Some(Instant::now());
         }
-        self.title.update(&self.window, &self.session);
+        self.title.update(&self.window, &self.session, self.is_changing());
         self.tolerating(Self::check_picture)
     }
 

@@ -21,7 +21,7 @@ impl Title {
         Self { text: String::new(), set: Instant::now(), frames: 0, reached: Instant::now(), seconds: 0.0 }
     }
 
-    pub fn update(&mut self, window: &Window, session: &Session) {
+    pub fn update(&mut self, window: &Window, session: &Session, is_changing: bool) {
         let Progress { frames, samples, .. } = session.renderer().progress();
         if frames == self.frames + 1 {
             let latest = self.reached.elapsed().as_secs_f64();
@@ -30,14 +30,20 @@ impl Title {
         if frames != self.frames || !session.is_busy() {
             (self.frames, self.reached) = (frames, Instant::now());
         }
-        let states =
-            [(session.is_draft(), " (draft)"), (session.is_finished(), " (done)"), (session.is_paused(), " (paused)")];
+        let states = [
+            (is_changing, " (preparing)"),
+            (session.is_draft(), " (draft)"),
+            (session.is_finished(), " (done)"),
+            (session.is_paused(), " (paused)"),
+        ];
         let state = states.into_iter().find(|(holds, _)| *holds).map_or("", |(_, state)| state);
         let text = format!(
             "meanlight - {frames} frames, {samples} samples a pixel, {:.1} ms a frame{state}",
             1e3 * self.seconds
         );
-        if text != self.text && (self.text.is_empty() || self.set.elapsed() > INTERVAL || !session.is_busy()) {
+        if text != self.text
+            && (self.text.is_empty() || self.set.elapsed() > INTERVAL || !session.is_busy() || is_changing)
+        {
             window.set_title(&text);
             (self.text, self.set) = (text, Instant::now());
         }

@@ -1,13 +1,14 @@
 //! The Scene tab's rows for a model's variants and animations.
 
 use super::theme::{row, slider};
-use crate::app::viewer::controls::{Action, Controls};
+use crate::app::viewer::controls::Controls;
 use crate::scene::{Model, Moment, Pose};
 use crate::text::printable;
 use egui::{ComboBox, Ui};
 
 pub fn show(ui: &mut Ui, controls: &mut Controls, model: &Model, list_width: f32) {
-    let (asset, mut pose) = (model.asset(), model.pose().clone());
+    let shown = controls.wanted_pose.as_ref().unwrap_or(model.pose());
+    let (asset, mut pose) = (model.asset(), shown.clone());
     let list = |ui: &mut Ui, label: &str, unset: &str, names: Vec<&str>, chosen: &mut Option<usize>| {
         let name = |entry: usize| {
             entry.checked_sub(1).map_or(unset.into(), |index| format!("{index}: {}", printable(names[index])))
@@ -39,7 +40,7 @@ pub fn show(ui: &mut Ui, controls: &mut Controls, model: &Model, list_width: f32
         });
     }
     let pose = Pose { moment: animation.map(|animation| Moment { animation, seconds }), ..pose };
-    if pose != *model.pose() {
-        controls.actions.push(Action::Pose(pose));
+    if pose != *shown {
+        controls.wanted_pose = Some(pose);
     }
 }
