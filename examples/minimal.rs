@@ -109,7 +109,7 @@ unsafe fn create_gpu(window: &Window) -> Result<Gpu> {
     let (_, physical, family) = real_gpu_first.ok_or("no Vulkan 1.3 device can present to this window")?;
 
     let queues = [vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&[1.0])];
-    let mut features = vk::PhysicalDeviceVulkan13Features::default().synchronization2(true);
+    let mut features = vk::PhysicalDeviceVulkan13Features::default().synchronization2(true).maintenance4(true);
     let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&device_extensions);
     let device = instance.create_device(physical, &info.push_next(&mut features), None)?;
     let allocator = Allocator::new(&AllocatorCreateDesc {

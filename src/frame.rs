@@ -133,10 +133,11 @@ impl Frame {
     }
 
     unsafe fn begin(&self) -> Result<vk::CommandBuffer> {
-        let cmd = self.commands[self.in_flight].buffer;
+        let (cmd, pool) = (self.commands[self.in_flight].buffer, *self.commands[self.in_flight].pool);
         let once = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
-        // SAFETY: step 1 has shown that the GPU is done with this buffer. Beginning it also resets it.
+        // SAFETY: step 1 has shown that the GPU is done with this buffer, the only one of its pool.
         unsafe {
+            self.vk.device.reset_command_pool(pool, vk::CommandPoolResetFlags::empty())?;
             self.vk.device.begin_command_buffer(cmd, &once)?;
             self.vk.debug.cmd_begin_debug_utils_label(cmd, &vk::DebugUtilsLabelEXT::default().label_name(c"begin"));
         }

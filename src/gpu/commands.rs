@@ -19,15 +19,14 @@ pub struct Commands {
     was_submitted: AtomicBool,
     /// Made by [`Self::start_once`]. Dropping it waits for that one submit alone.
     is_for_one_submit: bool,
-    _pool: Owned<vk::CommandPool>,
+    /// It has no other buffer, so resetting it resets just that one.
+    pub pool: Owned<vk::CommandPool>,
 }
 
 impl Commands {
     pub fn new(gpu: &Arc<Gpu>, name: &str) -> Result<Self> {
         let device = &gpu.vk.device;
-        let pool = vk::CommandPoolCreateInfo::default()
-            .queue_family_index(gpu.queue_family)
-            .flags(vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER);
+        let pool = vk::CommandPoolCreateInfo::default().queue_family_index(gpu.queue_family);
         let fence = vk::FenceCreateInfo::default().flags(vk::FenceCreateFlags::SIGNALED);
         // SAFETY: valid create infos; the buffer is freed with its pool.
         let commands = unsafe {
@@ -39,7 +38,7 @@ impl Commands {
                 fence,
                 was_submitted: AtomicBool::new(false),
                 is_for_one_submit: false,
-                _pool: pool,
+                pool,
             }
         };
         gpu.set_name(commands.buffer, &format!("{name} commands"))?;
@@ -74,6 +73,7 @@ impl Commands {
         let submit = vk::SubmitInfo2::default().command_buffer_infos(&buffers);
         // SAFETY: after the wait, neither the buffer nor the fence is in use.
         unsafe {
+            device.reset_command_pool(*self.pool, vk::CommandPoolResetFlags::empty())?;
             device.begin_command_buffer(self.buffer, &begin)?;
             record(device, self.buffer);
             device.end_command_buffer(self.buffer)?;

@@ -131,10 +131,12 @@ impl Gpu {
         let for_ray_queries = RAY_QUERY_EXTENSIONS.into_iter().filter(|_| has_ray_queries);
         let extensions: Vec<_> = extensions.into_iter().flatten().chain(for_ray_queries).map(CStr::as_ptr).collect();
 
-        // Vulkan 1.3 requires all three of every device.
+        // Vulkan 1.3 requires all four of every device.
         let mut features_1_2 = vk::PhysicalDeviceVulkan12Features::default().buffer_device_address(true);
-        let mut features_1_3 =
-            vk::PhysicalDeviceVulkan13Features::default().synchronization2(true).dynamic_rendering(true);
+        let mut features_1_3 = vk::PhysicalDeviceVulkan13Features::default()
+            .synchronization2(true)
+            .dynamic_rendering(true)
+            .maintenance4(true);
         let queues = [vk::DeviceQueueCreateInfo::default().queue_family_index(queue_family).queue_priorities(&[1.0])];
         let mut maintenance =
             vk::PhysicalDeviceSwapchainMaintenance1FeaturesEXT::default().swapchain_maintenance1(true);

@@ -72,7 +72,9 @@ impl Swapchain {
         })?;
         // The lowest supported bit: OPAQUE where there is a choice.
         let alpha = 1 << capabilities.supported_composite_alpha.as_raw().trailing_zeros();
-        let info = vk::SwapchainCreateInfoKHR::default()
+        // With the extension for present fences, a swapchain is to list all the modes that it will be used in.
+        let mut modes = vk::SwapchainPresentModesCreateInfoEXT::default().present_modes(&[vk::PresentModeKHR::FIFO]);
+        let mut info = vk::SwapchainCreateInfoKHR::default()
             .surface(surface.raw)
             .min_image_count(choose_image_count(&capabilities))
             .image_format(format)
@@ -84,6 +86,9 @@ impl Swapchain {
             .composite_alpha(vk::CompositeAlphaFlagsKHR::from_raw(alpha))
             .present_mode(vk::PresentModeKHR::FIFO)
             .clipped(true);
+        if gpu.has_present_fences {
+            info = info.push_next(&mut modes);
+        }
         // SAFETY: every value was chosen from what the surface reported.
         let raw = Owned::new(gpu, "swapchain", unsafe { gpu.vk.swapchain.create_swapchain(&info, None) })?;
         // SAFETY: the swapchain is alive.

@@ -36,7 +36,7 @@ impl Timestamps {
     /// # Safety
     /// `cmd` must be recording, and have reset this timestamp.
     pub unsafe fn write(&self, cmd: vk::CommandBuffer, index: u32) {
-        let (device, stage) = (&self.pool.gpu.vk.device, vk::PipelineStageFlags2::ALL_COMMANDS);
+        let (device, stage) = (&self.pool.gpu.vk.device, vk::PipelineStageFlags2::BOTTOM_OF_PIPE);
         for query in (QUERIES_A_STAMP * index..QUERIES_A_STAMP * (index + 1)).filter(|_| self.valid_bits > 0) {
             // SAFETY: passed on to the caller.
             unsafe { device.cmd_write_timestamp2(cmd, stage, *self.pool, query) };

@@ -206,9 +206,9 @@ pub static LESSONS: &[Lesson] = &[
         summary: "a command buffer is recorded while the GPU may still run it",
         rule: "A command buffer must not be touched while it is pending, and the host cannot know that it no longer is without waiting.",
         change: "The wait for the frame's fence is dropped.",
-        fix: "Wait for the fence of this frame in flight before beginning its command buffer.",
+        fix: "Wait for the fence of this frame in flight before resetting its command buffer.",
         mistake: Mistake::SkipFenceWait,
-        proof: Proof::Layer { ids: &["vkBeginCommandBuffer"], needs: Needs { isolation: true, ..ANYWHERE } },
+        proof: Proof::Layer { ids: &["vkResetCommandPool"], needs: Needs { isolation: true, ..ANYWHERE } },
         line: "wait_for_fences(",
         ..LESSON
     },

@@ -42,12 +42,13 @@ pub fn with_image(
     layout: Layout,
     record: impl FnOnce(&ash::Device, vk::CommandBuffer),
 ) -> Result<()> {
+    let is_written = layout == Layout::TRANSFER_DST_OPTIMAL;
     let for_copies = [vk::ImageMemoryBarrier2 {
         image: *image.raw,
         src_stage_mask: Stage::COMPUTE_SHADER,
         src_access_mask: Access::SHADER_STORAGE_WRITE,
         dst_stage_mask: Stage::COPY,
-        dst_access_mask: Access::TRANSFER_READ | Access::TRANSFER_WRITE,
+        dst_access_mask: if is_written { Access::TRANSFER_WRITE } else { Access::TRANSFER_READ },
         old_layout: Layout::GENERAL,
         new_layout: layout,
         subresource_range: WHOLE_IMAGE,
@@ -57,7 +58,7 @@ pub fn with_image(
     let for_shaders = [vk::ImageMemoryBarrier2 {
         image: *image.raw,
         src_stage_mask: Stage::COPY,
-        src_access_mask: Access::TRANSFER_WRITE,
+        src_access_mask: if is_written { Access::TRANSFER_WRITE } else { Access::NONE },
         dst_stage_mask: Stage::COMPUTE_SHADER,
         dst_access_mask: Access::SHADER_STORAGE_READ | Access::SHADER_STORAGE_WRITE,
         old_layout: layout,

@@ -33,7 +33,7 @@ pub fn compile(
     with_source: bool,
 ) -> Result<Vec<u8>, String> {
     let mut options = CompileOptions::new().map_err(|error| error.to_string())?;
-    options.set_target_env(TargetEnv::Vulkan, EnvVersion::Vulkan1_2 as u32);
+    options.set_target_env(TargetEnv::Vulkan, EnvVersion::Vulkan1_3 as u32);
     options.set_warnings_as_errors();
     macros.iter().for_each(|name| options.add_macro_definition(name, None));
     options.set_include_callback(|file, _, _, depth| match depth {

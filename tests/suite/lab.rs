@@ -84,7 +84,7 @@ fn break_runs_a_lesson_in_the_window() {
     let desktop = Desktop::new();
     let broken = |lesson: &str| desktop.run(&format!("--break {lesson} --size 320x180 --frames 6 --spp 1 --exit"));
     broken("no-barrier-before-panel").exits(3).says("SYNC-HAZARD");
-    broken("no-fence-wait").exits(3).says("child process").says("vkBeginCommandBuffer");
+    broken("no-fence-wait").exits(3).says("child process").says("vkResetCommandPool");
     for lesson in ["no-swap", "one-image", "no-restart", "fixed-alpha"] {
         broken(lesson).exits_clean();
     }

@@ -13,7 +13,7 @@ fn compile(entry: &str, traversal: Traversal, edit: &dyn Fn(&str, String) -> Str
         edit(file, std::fs::read_to_string(format!("{}/shaders/{file}", env!("CARGO_MANIFEST_DIR"))).unwrap())
     };
     let mut options = shaderc::CompileOptions::new().unwrap();
-    options.set_target_env(shaderc::TargetEnv::Vulkan, shaderc::EnvVersion::Vulkan1_2 as u32);
+    options.set_target_env(shaderc::TargetEnv::Vulkan, shaderc::EnvVersion::Vulkan1_3 as u32);
     if traversal == Traversal::Hardware {
         options.add_macro_definition("RAY_QUERIES", None);
     }
