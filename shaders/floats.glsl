@@ -2,10 +2,10 @@
 
 const uint EXPONENT_BITS = 0x7F800000u;
 
-// A compiler may assume that no NaN or infinity exists, and delete isnan(), or a test of the bits that it can
-// tell is the same. So this asks another question: is each below 2^127? Both are above that, taken as integers.
+// A compiler may assume that no NaN or infinity exists. It then deletes isnan(), and any test of the bits that it
+// can tell is the same. It cannot delete this one, which numbers from 2^127 up fail too. One bad channel spoils the sum.
 bool is_finite(vec3 value) {
-    return all(lessThan(floatBitsToUint(value) & EXPONENT_BITS, uvec3(0x7F000000u)));
+    return (floatBitsToUint(value.r + value.g + value.b) & EXPONENT_BITS) < 0x7F000000u;
 }
 
 // value + change, rounded up or down at random so that it is right on average.
