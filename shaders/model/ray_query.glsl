@@ -39,30 +39,33 @@ Crossing crossing_of(uint instance, uint part, uint primitive, float t, vec2 wei
 
 Hit intersect(Ray ray, float t_max, PlacedTriangle start, Query query) {
     Search search = begin_search(t_max);
-    // What a query does with any other ray is undefined.
-    if (!is_finite(ray.origin) || !is_finite(ray.direction) || !(t_max > 0.0)) return search.hit;
+    // What a query does with any other ray is undefined, so that gets one of no length.
+    bool is_sound = is_finite(ray.origin) && is_finite(ray.direction) && is_finite(vec3(0.25 * t_max));
+    ray = Ray(is_sound ? ray.origin : vec3(0), is_sound ? ray.direction : vec3(1));
+    t_max = is_sound ? max(t_max, 0.0) : 0.0;
     bool any_will_do = query.purpose == FOR_SHADOW && !shadows_cross_glass();
     uint ending = any_will_do ? gl_RayFlagsTerminateOnFirstHitEXT : 0;
 
     begin_query(ray, 0.0, t_max, ending | gl_RayFlagsOpaqueEXT);
     while (rayQueryProceedEXT(hardware)) {}
-    if (!has_committed()) return search.hit;
     Triangle triangle;
-    Crossing crossing = CROSSING(true, triangle);
+    Crossing crossing;
+    bool has_hit = has_committed();
+    if (has_hit) crossing = CROSSING(true, triangle);
 
     // It is the triangle that the ray left, a hole in a cut-out, or the like. Ask again, and this time judge each.
-    if (crossing.t <= 0.0 || !counts(crossing, triangle, start, query)) {
+    if (has_hit && (crossing.t <= 0.0 || !counts(crossing, triangle, start, query))) {
         begin_query(ray, 0.0, t_max, ending | gl_RayFlagsNoOpaqueEXT);
         while (rayQueryProceedEXT(hardware)) {
             crossing = CROSSING(false, triangle);
             if (crossing.t > 0.0 && counts(crossing, triangle, start, query)) rayQueryConfirmIntersectionEXT(hardware);
         }
-        if (!has_committed()) return search.hit;
-        crossing = CROSSING(true, triangle);
+        has_hit = has_committed();
+        if (has_hit) crossing = CROSSING(true, triangle);
     }
-    if (crossing.t >= t_max) return search.hit;
-    take_in(search, crossing, triangle, ray);
-    if ((crossing.front && !VOLUMES) || ends_search(query, triangle.material)) return end_search(search);
+    has_hit = has_hit && crossing.t < t_max;
+    if (has_hit) take_in(search, crossing, triangle, ray);
+    if (!has_hit || (crossing.front && !VOLUMES) || ends_search(query, triangle.material)) return end_search(search);
 
     // A front face or a twin may lie in the same place. Confirming one would hide the others, so none is confirmed.
     float t = rayQueryGetIntersectionTEXT(hardware, true), reach = 2.0 * (t * (BEHIND - 1.0) + coincidence(ray, t));

@@ -111,6 +111,12 @@ impl ModelScene {
         Self { model: Arc::new(model), ..self.clone() }
     }
 
+    /// For `benches/amd_registers.rs`.
+    #[doc(hidden)]
+    pub fn shader_features(&self) -> u32 {
+        self.features(&self.model.lamps(&self.materials))
+    }
+
     /// The parts of the shaders that it needs.
     pub(crate) fn features(&self, lamps: &Lamps) -> u32 {
         let map = self.environment.map();
