@@ -110,9 +110,14 @@ impl Buffer {
 
     /// Zeroed, mapped and coherent, for the host to read and write.
     pub fn mapped(gpu: &Arc<Gpu>, name: &str, size: usize) -> Result<Self> {
-        let mut buffer = Self::new(gpu, name, size, MemoryLocation::GpuToCpu)?;
+        let mut buffer = Self::on_host(gpu, name, size)?;
         buffer.bytes_mut().fill(0);
         Ok(buffer)
+    }
+
+    /// The same but not zeroed, which takes a while. It must be written before it is read.
+    pub fn on_host(gpu: &Arc<Gpu>, name: &str, size: usize) -> Result<Self> {
+        Self::new(gpu, name, size, MemoryLocation::GpuToCpu)
     }
 
     /// In the device's own memory, holding `data`. It waits for the upload.
@@ -134,9 +139,16 @@ impl Buffer {
 
     fn start_upload(&self, offset: usize, bytes: &[u8]) -> Result<Upload> {
         let gpu = &self.raw.gpu;
-        let mut staging = Self::new(gpu, "staging buffer", bytes.len(), MemoryLocation::GpuToCpu)?;
+        let mut staging = Self::on_host(gpu, "staging buffer", bytes.len())?;
         staging.bytes_mut().copy_from_slice(bytes);
         let region = vk::BufferCopy { src_offset: 0, dst_offset: offset as u64, size: bytes.len() as u64 };
+        // This memory may have been another buffer's, whose last reader a fence has shown to be done. Validation layer
+        // 1.3.239 can forget that wait if another thread submits at the same moment, so the order is repeated here.
+        let was_read = [vk::MemoryBarrier2::default()
+            .src_stage_mask(vk::PipelineStageFlags2::COMPUTE_SHADER | vk::PipelineStageFlags2::COPY)
+            .src_access_mask(vk::AccessFlags2::TRANSFER_WRITE)
+            .dst_stage_mask(vk::PipelineStageFlags2::COPY)
+            .dst_access_mask(vk::AccessFlags2::TRANSFER_WRITE)];
         // A fence tells the host that the copy is done; shaders still need its writes made visible.
         let copied = [vk::BufferMemoryBarrier2::default()
             .buffer(*self.raw)
@@ -147,6 +159,7 @@ impl Buffer {
             .dst_access_mask(vk::AccessFlags2::UNIFORM_READ | vk::AccessFlags2::SHADER_READ)];
         // SAFETY: the region lies in both buffers, and the upload is dropped before either.
         let commands = Commands::start_once(gpu, "upload", |device, cmd| unsafe {
+            device.cmd_pipeline_barrier2(cmd, &vk::DependencyInfo::default().memory_barriers(&was_read));
             device.cmd_copy_buffer(cmd, *staging.raw, *self.raw, &[region]);
             device.cmd_pipeline_barrier2(cmd, &vk::DependencyInfo::default().buffer_memory_barriers(&copied));
         })?;

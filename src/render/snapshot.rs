@@ -38,7 +38,7 @@ impl Snapshot {
     /// An empty one in the host's memory.
     pub fn on_host(gpu: &Arc<Gpu>, size: [u32; 2]) -> Result<Self> {
         Ok(Self {
-            buffer: Buffer::mapped(gpu, "kept mean", Self::bytes_for(size))?,
+            buffer: Buffer::on_host(gpu, "kept mean", Self::bytes_for(size))?,
             size,
             progress: Progress::default(),
         })
