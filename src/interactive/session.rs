@@ -44,7 +44,7 @@ impl Session {
     pub fn new(mut renderer: Renderer) -> Result<Self> {
         let gpu = renderer.gpu().clone();
         // A software device needs as long again for the resolve, the blit and the panel.
-        renderer.pace_to(if gpu.adapter.is_software() { 0.022 } else { 0.013 });
+        renderer.pace_to(if gpu.adapter.is_software() { 0.022 } else { 0.014 });
         let history = History::new(&gpu, renderer.mean().image_size())?;
         Ok(Self {
             renderer,

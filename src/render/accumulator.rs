@@ -254,7 +254,7 @@ impl Accumulator {
     /// Submits the next batch towards `samples` in all, with nothing shown.
     pub fn advance_to(&mut self, tracer: &Tracer, samples: u32) -> Result<()> {
         let samples_a_frame = self.samples_a_sweep(tracer);
-        let quota = Quota { frames: u32::MAX, samples, no_frame_from: samples, samples_a_frame };
+        let quota = Quota { frames: u32::MAX, samples, no_frame_from: samples, samples_a_frame, stays_whole: false };
         self.submit(tracer, &self.next_batch(tracer, Some(quota)), Target::Nowhere).map(drop)
     }
 

@@ -18,6 +18,8 @@ pub struct Quota {
     /// No frame starts once there are this many samples.
     pub no_frame_from: u32,
     pub samples_a_frame: u32,
+    /// Whether a frame was sized for one submit, and so is not cut up for being a little over the budget.
+    pub stays_whole: bool,
 }
 
 impl Quota {
@@ -54,7 +56,11 @@ impl Batch {
 
     /// Adds dispatches until the quota is met, or about `budget` paths are spent. `common` has the
     /// picture's size and the index of the mean's first sample.
-    pub fn fill(&mut self, quota: &Quota, common: TraceConstants, samples_a_sweep: u32, budget: u64) {
+    pub fn fill(&mut self, quota: &Quota, common: TraceConstants, samples_a_sweep: u32, mut budget: u64) {
+        if quota.stays_whole {
+            let groups: u32 = groups_covering(common.size).iter().product();
+            budget = budget.max(u64::from(groups * GROUP[0] * GROUP[1]) * u64::from(quota.samples_a_frame));
+        }
         while self.dispatches.len() < MOST_DISPATCHES {
             let Some(missing) = quota.samples_to_end_of_frame(self.progress) else { return };
             let sweep = self.progress.sweep.unwrap_or(Sweep { samples: missing.min(samples_a_sweep), groups_done: 0 });
@@ -122,7 +128,7 @@ mod tests {
             width in 1u32..70, height in 1u32..40, frames in 1u32..4, samples_a_frame in 1u32..8,
             samples_a_sweep in 1u32..5, budgets in prop::collection::vec(1u64..9000, 1..6),
         ) {
-            let quota = Quota { frames, samples: u32::MAX, no_frame_from: u32::MAX, samples_a_frame };
+            let quota = Quota { frames, samples: u32::MAX, no_frame_from: u32::MAX, samples_a_frame, stays_whole: false };
             let common = TraceConstants { size: [width, height], ..Default::default() };
             let (mut progress, mut held, mut paths) = (Progress::default(), vec![0; (width * height) as usize], 0);
             for &budget in budgets.iter().cycle() {

@@ -12,6 +12,7 @@ use super::progress::Progress;
 use super::readback::Readback;
 use super::resolver::{Appearance, Encoding, Resolver};
 use super::retired::Retired;
+use super::schedule::AutoFrame;
 use super::snapshot::Snapshot;
 use super::tracer::Tracer;
 use crate::frame_parts::{Outcome, Panel};
@@ -289,8 +290,9 @@ impl Renderer {
 
     /// How far the next submit may take the mean under this schedule, if anywhere.
     pub(crate) fn quota(&self, schedule: &Schedule) -> Option<Quota> {
-        let affordable = self.mean.affordable_samples(self.mean.size()) as u32;
-        schedule.quota(self.progress(), &self.meter, self.traced, affordable).filter(|_| self.past.is_none())
+        let affordable = self.mean.affordable_samples(self.mean.size());
+        let auto_frame = AutoFrame::new(affordable, self.progress().frames, self.gpu.adapter.is_software());
+        schedule.quota(self.progress(), &self.meter, self.traced, auto_frame).filter(|_| self.past.is_none())
     }
 
     pub(crate) fn samples_a_sweep(&self) -> u32 {

@@ -12,6 +12,32 @@ use std::time::Duration;
 const FEWEST_SAMPLES_TO_STOP: u32 = 16;
 const MOST_AUTO_SAMPLES: u32 = 4096;
 
+/// A frame of `Spp::Auto`.
+#[derive(Clone, Copy)]
+pub(super) struct AutoFrame {
+    samples: u32,
+    stays_whole: bool,
+}
+
+impl AutoFrame {
+    /// `affordable` is the samples a pixel that fit a submit's time. What is left of that time is not lost on a
+    /// software device, which goes straight on. A GPU would wait for the screen, idle for up to half of it.
+    pub(super) fn new(affordable: f64, frames_done: u32, is_software: bool) -> Self {
+        /// Until then the picture may be about to restart, and each frame shows a gain.
+        const YOUNG_FRAMES: u32 = 4;
+        /// A slow frame is spread over about this many submits, of which only the last is not full.
+        const SUBMITS: f64 = 12.0;
+        const GOLDEN_RATIO: f64 = 1.618_033_988_75;
+        let (samples, stays_whole) = match affordable {
+            _ if is_software || frames_done < YOUNG_FRAMES => (affordable, false),
+            // Rounded up or down in turn, so as to be right on average. The queue of frames evens that out.
+            1.0.. => (affordable + (GOLDEN_RATIO * f64::from(frames_done)).fract(), true),
+            _ => (SUBMITS * affordable, false),
+        };
+        Self { samples: (samples as u32).clamp(1, MOST_AUTO_SAMPLES), stays_whole }
+    }
+}
+
 impl Schedule {
     /// What [`super::Renderer::for_view_alone`] needs to show what any other would show at the end of this.
     pub(crate) fn for_view_alone(self, view: View) -> Self {
@@ -34,23 +60,28 @@ impl Schedule {
         is_clean || is_out_of_time || progress.frames >= self.frames || progress.samples >= limits::SAMPLES
     }
 
-    /// How far the next submit may go, if anywhere. `affordable` is the samples a pixel that fit its time.
+    /// How far the next submit may go, if anywhere. `auto_frame` is the next one for `Spp::Auto`.
     pub(super) fn quota(
         &self,
         progress: Progress,
         meter: &NoiseMeter,
         traced: Duration,
-        affordable: u32,
+        auto_frame: AutoFrame,
     ) -> Option<Quota> {
         if self.is_met(progress, meter, traced) {
             return None;
         }
         let samples_a_frame = match self.spp {
             Spp::Fixed(spp) => spp,
-            Spp::Auto => affordable.clamp(1, MOST_AUTO_SAMPLES),
+            Spp::Auto => auto_frame.samples,
         };
-        let mut quota =
-            Quota { frames: self.frames, samples: limits::SAMPLES, no_frame_from: limits::SAMPLES, samples_a_frame };
+        let mut quota = Quota {
+            frames: self.frames,
+            samples: limits::SAMPLES,
+            no_frame_from: limits::SAMPLES,
+            samples_a_frame,
+            stays_whole: self.spp == Spp::Auto && auto_frame.stays_whole,
+        };
         if self.until_noise.is_none() {
             return Some(quota);
         }
@@ -65,5 +96,23 @@ impl Schedule {
         }
         // A frame under way may already have passed the count at which a reading is due.
         Some(if progress.between_frames() { quota } else { quota.one_frame(progress) })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_gpus_automatic_frames_fill_its_submits() {
+        for affordable in [0.3, 0.55, 0.9, 1.1, 1.9, 7.5] {
+            let frames = (4..104).map(|done| AutoFrame::new(affordable, done, false));
+            let submits =
+                |frame: AutoFrame| if frame.stays_whole { 1.0 } else { (f64::from(frame.samples) / affordable).ceil() };
+            let share = frames.clone().map(|frame| f64::from(frame.samples)).sum::<f64>()
+                / affordable
+                / frames.map(submits).sum::<f64>();
+            assert!((0.9..1.02).contains(&share), "{affordable}: {share}");
+        }
     }
 }
