@@ -1,21 +1,18 @@
-//! A stand-in for `libvulkan.so.1` that passes calls on to the real one, and makes chosen ones fail.
-//! The program under test is the ordinary binary. It is steered by the environment:
-//!
-//! - `REAL_LOADER`: the real library's path.
-//! - `FAULTS`: a list such as `vkQueuePresentKHR:3:-4`, for "its third call returns -4". `site:12:0`
-//!   fails the twelfth distinct call stack, with an error that its function may return.
-//! - `CALL_LOG`: a file that gets the name of each call.
-//! - `POSE_AS_GPU`: every device says that it is a discrete GPU.
-//! - `SRGB_ONLY`: surfaces offer only SRGB formats.
+//! A stand-in for `libvulkan.so.1` that passes calls on to the real one, whose path is in `REAL_LOADER`.
+//! The program under test is the ordinary binary. Each module lists the variables that steer it.
 #![cfg(target_os = "linux")]
 #![allow(unsafe_code)]
 
+mod call;
+mod faults;
+mod least_limits;
+mod poses;
+mod screen;
+
 use ash::vk;
-use std::collections::{HashMap, HashSet};
-use std::ffi::{CStr, CString, c_char, c_void};
-use std::io::Write;
+use call::{Call, is_set};
+use std::ffi::{CStr, c_char};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{LazyLock, Mutex};
 
 const MEMORY: &[vk::Result] = &[vk::Result::ERROR_OUT_OF_DEVICE_MEMORY, vk::Result::ERROR_OUT_OF_HOST_MEMORY];
 const HOST: &[vk::Result] = &[vk::Result::ERROR_OUT_OF_HOST_MEMORY];
@@ -47,46 +44,18 @@ hooked! {
     34 vkCreateGraphicsPipelines MEMORY, 35 vkCreateXlibSurfaceKHR MEMORY, 36 vkGetPhysicalDeviceSurfaceSupportKHR SURFACE,
     37 vkGetPhysicalDeviceSurfaceCapabilitiesKHR SURFACE, 38 vkGetPhysicalDeviceSurfaceFormatsKHR SURFACE,
     39 vkCreateSwapchainKHR SURFACE, 40 vkGetSwapchainImagesKHR MEMORY, 41 vkAcquireNextImageKHR SWAP, 42 vkQueuePresentKHR SWAP,
-    // These cannot fail, and are only logged.
-    43 vkFreeMemory &[], 44 vkDestroyDescriptorPool &[], 45 vkDestroyBuffer &[], 46 vkDestroyImage &[],
-    47 vkDestroyPipeline &[], 48 vkCmdDispatch &[], 49 vkGetPhysicalDeviceProperties &[],
+    43 vkCreateBufferView MEMORY, 44 vkCreatePipelineCache MEMORY, 45 vkCreateAccelerationStructureKHR HOST,
+    46 vkResetCommandPool MEMORY,
+    // These cannot fail.
+    47 vkFreeMemory &[], 48 vkDestroyDescriptorPool &[], 49 vkDestroyBuffer &[], 50 vkDestroyImage &[],
+    51 vkDestroyPipeline &[], 52 vkCmdDispatch &[], 53 vkGetPhysicalDeviceProperties &[], 54 vkGetPhysicalDeviceProperties2 &[],
+    55 vkGetPhysicalDeviceFeatures2 &[], 56 vkGetPhysicalDeviceMemoryProperties &[], 57 vkGetPhysicalDeviceQueueFamilyProperties &[],
+    58 vkGetBufferMemoryRequirements &[], 59 vkGetImageMemoryRequirements &[], 60 vkDestroySwapchainKHR &[],
+    61 vkCmdBuildAccelerationStructuresKHR &[], 62 vkCmdWriteTimestamp2 &[],
 }
 
 static REAL: [AtomicUsize; HOOKED.len()] = [const { AtomicUsize::new(0) }; HOOKED.len()];
 static REAL_DEVICE_LOOKUP: AtomicUsize = AtomicUsize::new(0);
-
-#[derive(Default)]
-struct Seen {
-    calls: HashMap<&'static str, usize>,
-    stacks: HashSet<Vec<usize>>,
-}
-
-fn injected(name: &'static str, errors: &[vk::Result]) -> Option<vk::Result> {
-    static SEEN: LazyLock<Mutex<Seen>> = LazyLock::new(Mutex::default);
-    let mut seen = SEEN.lock().unwrap();
-    let mut stack = [std::ptr::null_mut::<c_void>(); 32];
-    // SAFETY: the array has room for this many addresses.
-    unsafe { libc::backtrace(stack.as_mut_ptr(), stack.len() as i32) };
-    let is_new_site = !errors.is_empty() && seen.stacks.insert(stack.map(|address| address as usize).into());
-    *seen.calls.entry(name).or_default() += 1;
-    if let Some(path) = std::env::var_os("CALL_LOG") {
-        let mut log = std::fs::OpenOptions::new().create(true).append(true).open(path).unwrap();
-        log.write_all(format!("{name}{}\n", if is_new_site { " site" } else { "" }).as_bytes()).unwrap();
-    }
-
-    let result = std::env::var("FAULTS").ok()?.split(',').find_map(|fault| {
-        let [what, number, code] = fault.split(':').collect::<Vec<_>>()[..] else { panic!("bad fault {fault}") };
-        let (number, code): (usize, i32) = (number.parse().unwrap(), code.parse().unwrap());
-        match what {
-            "site" => {
-                (is_new_site && seen.stacks.len() == number).then(|| errors[(number + code as usize) % errors.len()])
-            }
-            _ => (what == name && seen.calls[name] == number).then(|| vk::Result::from_raw(code)),
-        }
-    })?;
-    eprintln!("injected {result:?} into {name}");
-    Some(result)
-}
 
 #[allow(clippy::too_many_arguments)]
 unsafe extern "system" fn forward<const INDEX: usize>(
@@ -100,29 +69,30 @@ unsafe extern "system" fn forward<const INDEX: usize>(
     h: usize,
 ) -> i32 {
     let (name, errors, _) = HOOKED[INDEX];
-    // SAFETY: the real function was stored when this hook was handed out, and ignores extra arguments.
-    let real = || unsafe { std::mem::transmute::<usize, Forward>(REAL[INDEX].load(Relaxed))(a, b, c, d, e, f, g, h) };
-    if let Some(result) = injected(name, errors) {
-        // These have their effect even so: a lost device's work is over, and a refused present is consumed.
-        let takes_effect =
-            matches!(name, "vkDeviceWaitIdle" | "vkQueuePresentKHR") || result == vk::Result::SUBOPTIMAL_KHR;
-        if takes_effect {
-            real();
+    let call = Call::new(name, [a, b, c, d, e, f, g, h]);
+    // SAFETY: the real function was stored when this hook was handed out, and ignores extra arguments. Each module
+    // reads a call's arguments by the types that Vulkan gives that function.
+    unsafe {
+        let driver = || {
+            vk::Result::from_raw(std::mem::transmute::<usize, Forward>(REAL[INDEX].load(Relaxed))(
+                a, b, c, d, e, f, g, h,
+            ))
+        };
+        let real = || screen::answer(&call, driver);
+        if let Some(result) = faults::injected(name, errors) {
+            // These have their effect even so: a lost device's work is over, and a refused present is consumed.
+            if name == "vkQueuePresentKHR" && is_set("REFUSED_IS_UNSEEN") {
+                screen::consume_present(&call, vk::Fence::null());
+            } else if matches!(name, "vkDeviceWaitIdle" | "vkQueuePresentKHR") || result == vk::Result::SUBOPTIMAL_KHR {
+                let _ = real();
+            }
+            return result.as_raw();
         }
-        return result.as_raw();
+        least_limits::enforce(&call);
+        let result = poses::answer(&call, real);
+        least_limits::report(&call);
+        result.as_raw()
     }
-    let result = real();
-    if name == "vkGetPhysicalDeviceSurfaceFormatsKHR" && d != 0 && std::env::var_os("SRGB_ONLY").is_some() {
-        // SAFETY: the call has just filled this array, of this length.
-        let formats =
-            unsafe { std::slice::from_raw_parts_mut(d as *mut vk::SurfaceFormatKHR, *(c as *const u32) as usize) };
-        formats.iter_mut().for_each(|offer| offer.format = vk::Format::B8G8R8A8_SRGB);
-    }
-    if name == "vkGetPhysicalDeviceProperties" && std::env::var_os("POSE_AS_GPU").is_some() {
-        // SAFETY: the call has just filled this struct.
-        unsafe { (*(b as *mut vk::PhysicalDeviceProperties)).device_type = vk::PhysicalDeviceType::DISCRETE_GPU };
-    }
-    result
 }
 
 type Lookup = unsafe extern "system" fn(usize, *const c_char) -> usize;
@@ -148,16 +118,8 @@ unsafe extern "system" fn device_lookup(device: usize, name: *const c_char) -> u
 /// As for Vulkan's function of this name.
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn vkGetInstanceProcAddr(instance: usize, name: *const c_char) -> usize {
-    static REAL_LOOKUP: LazyLock<usize> = LazyLock::new(|| {
-        let path = CString::new(std::env::var("REAL_LOADER").unwrap()).unwrap();
-        // SAFETY: the path is the system's Vulkan loader. Its own symbols must win over this library's.
-        unsafe {
-            libc::dlsym(
-                libc::dlopen(path.as_ptr(), libc::RTLD_NOW | libc::RTLD_DEEPBIND),
-                c"vkGetInstanceProcAddr".as_ptr(),
-            ) as usize
-        }
-    });
-    // SAFETY: that symbol has this type.
-    unsafe { hook(name, std::mem::transmute::<usize, Lookup>(*REAL_LOOKUP)(instance, name)) }
+    // SAFETY: passed on to the caller.
+    unsafe {
+        hook(name, std::mem::transmute::<vk::PFN_vkGetInstanceProcAddr, Lookup>(*call::REAL_LOOKUP)(instance, name))
+    }
 }

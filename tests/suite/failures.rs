@@ -8,7 +8,7 @@ use std::process::Command;
 
 /// Fails each distinct call stack of a run once. The errors take turns; `FAULT_ROUND=1` gives each site its
 /// other one. `command` and `check` are told the site, which is 0 for the run in which nothing fails.
-fn fail_each_site(folder: &Folder, command: impl Fn(usize) -> Command + Sync, check: impl Fn(usize, &Ran) + Sync) {
+pub fn fail_each_site(folder: &Folder, command: impl Fn(usize) -> Command + Sync, check: impl Fn(usize, &Ran) + Sync) {
     run(command(0).env("CALL_LOG", "calls")).exits_clean();
     let sites = std::fs::read_to_string(folder.path("calls")).unwrap().matches(" site").count();
     let round = std::env::var("FAULT_ROUND").unwrap_or("0".into());

@@ -46,6 +46,23 @@ fn a_finished_window_sleeps_keeps_its_mean_and_repaints_when_exposed() {
 }
 
 #[test]
+fn a_sliders_tick_and_a_new_feature_never_wait_for_the_whole_device() {
+    let desktop = Desktop::new();
+    let mut command = desktop.folder.faulty("cornell --size 800x600 --frames 1 --spp 1 --depth 2 --validate");
+    command.env("CALL_LOG", "calls");
+    let window = desktop.open_command(command);
+    window.await_title(&["done"]);
+    window.press("Scene");
+    let count = |name| String::from_utf8(desktop.folder.read("calls")).unwrap().matches(name).count();
+    let (waits, pipelines) = (count("vkDeviceWaitIdle"), count("vkCreateComputePipelines"));
+    window.slide("Metallic", 0.5);
+    window.await_title(&["done"]);
+    assert!(count("vkCreateComputePipelines") > pipelines);
+    assert_eq!(count("vkDeviceWaitIdle"), waits);
+    window.close().exits_clean();
+}
+
+#[test]
 fn out_of_date_and_suboptimal_lose_and_repeat_no_sample() {
     const OUT_OF_DATE: i32 = -1000001004;
     const SUBOPTIMAL: i32 = 1000001003;
@@ -103,6 +120,11 @@ fn it_presents_under_wayland_at_both_scales_and_closes_cleanly() {
             .exits_clean();
         }
         assert!(std::fs::read_to_string(folder.path("calls")).unwrap().matches("vkQueuePresentKHR").count() >= 6);
+        // Wayland sends the next redraw only after a present, and this one never arrives.
+        let mut command = folder.faulty("--size 64x64 --frames 8 --spp 1 --exit --validate");
+        command.env("XDG_RUNTIME_DIR", folder.path("")).env("WAYLAND_DISPLAY", "test").env("CALL_LOG", "refused");
+        run(command.env("FAULTS", "vkQueuePresentKHR:2:-1000001004").env("REFUSED_IS_UNSEEN", "1")).exits_clean();
+        assert!(std::fs::read_to_string(folder.path("refused")).unwrap().matches("vkQueuePresentKHR").count() > 2);
         drop(weston);
     }
 }

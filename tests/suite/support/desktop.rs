@@ -38,7 +38,7 @@ pub struct Desktop {
 impl Desktop {
     pub fn new() -> Self {
         let folder = Folder::new();
-        let arguments = ["-displayfd", "1", "-noreset", "-screen", "0", "1400x1000x24"];
+        let arguments = ["-displayfd", "1", "-noreset", "-screen", "0", "2000x1200x24"];
         let mut server =
             Running::start(folder.program("Xvfb").args(arguments).stdout(Stdio::piped()).stderr(Stdio::null()));
         let display = format!(":{}", BufReader::new(server.0.stdout.take().unwrap()).lines().next().unwrap().unwrap());

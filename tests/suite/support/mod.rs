@@ -4,6 +4,7 @@ pub mod gltf;
 pub mod models;
 pub mod probe;
 pub mod program;
+pub mod screen;
 
 use meanlight::gpu::{DeviceWish, Gpu, Instance, ValidationLog};
 use meanlight::render::Pixels;

@@ -56,10 +56,8 @@ impl Folder {
 
     /// The same, with Vulkan's calls going through `tests/faulty_loader`.
     pub fn faulty(&self, arguments: &str) -> Command {
-        let built = Path::new(BINARY).with_file_name("examples/libfaulty_loader.so");
-        assert!(built.exists(), "run a whole `cargo test` once, which builds {}", built.display());
         std::fs::create_dir_all(self.path("loader")).unwrap();
-        let _ = std::os::unix::fs::symlink(built, self.path("loader/libvulkan.so.1"));
+        let _ = std::os::unix::fs::symlink(faulty_loader(), self.path("loader/libvulkan.so.1"));
         let mut command = self.command(arguments);
         let search =
             format!("{}:{}", self.path("loader").display(), std::env::var("LD_LIBRARY_PATH").unwrap_or_default());
@@ -101,6 +99,12 @@ impl Folder {
         );
         image.unwrap().layer_data.channel_data.pixels
     }
+}
+
+pub fn faulty_loader() -> PathBuf {
+    let built = Path::new(BINARY).with_file_name("examples/libfaulty_loader.so");
+    assert!(built.exists(), "run a whole `cargo test` once, which builds {}", built.display());
+    built
 }
 
 fn real_loader() -> &'static str {
