@@ -20,3 +20,6 @@ jobs:
           init-shell: none
       - run: rustup component add clippy rustfmt
       - run: bash .ci/run
+
+  other-systems:
+    uses: ./.github/workflows/binaries.yml
