@@ -40,7 +40,7 @@ Crossing crossing_of(uint instance, uint part, uint primitive, float t, vec2 wei
 Hit intersect(Ray ray, float t_max, PlacedTriangle start, Query query) {
     Search search = begin_search(t_max);
     // What a query does with any other ray is undefined, so that gets one of no length.
-    bool is_sound = is_finite(ray.origin) && is_finite(ray.direction) && is_finite(vec3(0.25 * t_max));
+    bool is_sound = is_finite(ray.origin) && is_finite(ray.direction) && is_finite(vec3(0.25 * t_max, 0, 0));
     ray = Ray(is_sound ? ray.origin : vec3(0), is_sound ? ray.direction : vec3(1));
     t_max = is_sound ? max(t_max, 0.0) : 0.0;
     bool any_will_do = query.purpose == FOR_SHADOW && !shadows_cross_glass();
