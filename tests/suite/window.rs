@@ -63,6 +63,24 @@ fn a_sliders_tick_and_a_new_feature_never_wait_for_the_whole_device() {
 }
 
 #[test]
+fn a_pick_whose_pipeline_fails_is_given_up_and_the_window_goes_on() {
+    let desktop = Desktop::new();
+    let open = |faults: &str| {
+        let mut command = desktop.folder.faulty("--size 800x450 --frames 1 --spp 1 --validate");
+        command.env("CALL_LOG", "calls").envs((!faults.is_empty()).then_some(("FAULTS", faults)));
+        let window = desktop.open_command(command);
+        window.await_title(&["done"]);
+        window
+    };
+    open("").close().exits_clean();
+    let at_start = String::from_utf8(desktop.folder.read("calls")).unwrap().matches("vkCreateComputePipelines").count();
+    let window = open(&format!("vkCreateComputePipelines:{}:-1", at_start + 1));
+    window.click([400, 250]);
+    eventually("the complaint", || window.shows("cannot create").then_some(()));
+    window.close().exits_clean();
+}
+
+#[test]
 fn out_of_date_and_suboptimal_lose_and_repeat_no_sample() {
     const OUT_OF_DATE: i32 = -1000001004;
     const SUBOPTIMAL: i32 = 1000001003;

@@ -41,10 +41,7 @@ impl Viewer {
             self.repaint_at = Some(Instant::now());
         }
         for action in std::mem::take(&mut self.controls.actions) {
-            let picks = matches!(action, Action::Pick(_) | Action::CentreOn(_));
-            if self.is_changing()
-                || (picks && self.start_preparing(&self.session.settings().clone(), Some(Quantity::Pick)))
-            {
+            if self.must_wait(&action) {
                 self.controls.actions.push(action);
                 continue;
             }
@@ -54,6 +51,15 @@ impl Viewer {
         match self.controls.pointer {
             Some(position) if self.controls.magnifier => self.session.magnify(position.floor().as_ivec2().into()),
             _ => Ok(()),
+        }
+    }
+
+    fn must_wait(&mut self, action: &Action) -> bool {
+        match action {
+            // It is of the picture on view, which the change is about to replace.
+            Action::Save(_) => false,
+            _ if self.is_changing() => true,
+            _ => action.picks() && self.start_preparing(&self.session.settings().clone(), Some(Quantity::Pick)),
         }
     }
 

@@ -43,6 +43,7 @@ impl Viewer {
             prepared_for: settings.clone(),
             wanted: settings.clone(),
             opens_scene: false,
+            is_for_picking: extra.is_some(),
         });
         self.pending.is_some()
     }
@@ -50,12 +51,18 @@ impl Viewer {
     /// After an error, all that was wanted meanwhile is forgotten.
     pub(super) fn follow_pending(&mut self) -> Result<()> {
         let Some(result) = self.pending.as_mut().and_then(|pending| pending.work.poll()) else { return Ok(()) };
-        let Some(Pending { prepared_for, mut wanted, opens_scene, .. }) = self.pending.take() else { return Ok(()) };
+        let Some(Pending { prepared_for, mut wanted, opens_scene, is_for_picking, .. }) = self.pending.take() else {
+            return Ok(());
+        };
         self.repaint_at = Some(Instant::now());
         match result {
             Err(error) if gpu::is_lost(&error) => return Err(error),
-            // The session tries again, with its caches freed if need be.
-            result => self.apply(&prepared_for, result.ok())?,
+            Err(error) if is_for_picking => {
+                self.controls.actions.retain(|action| !action.picks());
+                return self.want(wanted).and(Err(error));
+            }
+            // The session tries again, with its caches freed if need be. A pose may be of the scene that has failed.
+            result => self.apply(&prepared_for, result.ok()).inspect_err(|_| self.controls.wanted_pose = None)?,
         }
         if opens_scene {
             self.greet_scene(&mut wanted)?;

@@ -90,6 +90,12 @@ pub struct Controls {
     pub file_dialog: Option<FileDialog>,
 }
 
+impl Action {
+    pub fn picks(&self) -> bool {
+        matches!(self, Self::Pick(_) | Self::CentreOn(_))
+    }
+}
+
 impl Controls {
     pub fn new(panel_visible: bool) -> Self {
         Self {

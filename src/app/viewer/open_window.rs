@@ -41,6 +41,7 @@ pub(super) struct Pending {
     /// With all that has been changed since.
     pub wanted: Settings,
     pub opens_scene: bool,
+    pub is_for_picking: bool,
 }
 
 /// `actions.rs`, `changes.rs` and `lab_actions.rs` carry out what the user asks for.
@@ -221,8 +222,10 @@ impl Viewer {
         }
         // Nobody sees the window, but its picture should go on converging, and be drawn when somebody does.
         self.repaint_at = Some(now);
+        self.follow_controls(self.wanted_settings().clone())?;
         self.moving_until = None;
         self.session.set_moving(false)?;
+        let polling = polling.or((self.is_changing() || self.controls.loading.is_some()).then(|| now + POLL_INTERVAL));
         if !self.session.is_busy() {
             return Ok(polling.or(self.visibility.next_try()).map_or(ControlFlow::Wait, ControlFlow::WaitUntil));
         }
