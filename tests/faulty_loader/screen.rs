@@ -177,8 +177,8 @@ fn run_clock() {
         std::thread::sleep(REFRESH - Duration::from_nanos((start.elapsed().as_nanos() % REFRESH.as_nanos()) as u64));
         let mut swapchain = SWAPCHAIN.lock().unwrap();
         let Some(swapchain) = swapchain.as_mut() else { continue };
-        // SAFETY: the fence is alive.
         let is_drawn = |&mut index: &mut usize| {
+            // SAFETY: the fence is alive.
             unsafe { swapchain.device.raw.get_fence_status(swapchain.images[index].drawn) }.unwrap()
         };
         if let Some(next) = swapchain.presented.pop_front_if(is_drawn) {

@@ -303,7 +303,8 @@ fn a_staged_render_resumes_bit_for_bit_and_is_written_out_whole_without_its_mode
                 .run(&format!("render card.gltf --size 24x30 --orbit 50,30 {flags} --frames {frames} -o {name}"))
                 .exits(0)
         };
-        (render(9, "part.exr"), render(40, "whole.exr"));
+        render(9, "part.exr");
+        render(40, "whole.exr");
         folder.run("render --resume part.exr --frames 40 --validate -o resumed.exr").exits_clean();
         assert!(folder.channels("resumed.exr") == folder.channels("whole.exr"), "{flags}");
         assert!(folder.exr("whole.exr").values.as_flattened().iter().all(|&value| value >= 0.0));
