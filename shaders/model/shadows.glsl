@@ -5,6 +5,9 @@ const uint MOST_PANES = 64;
 // Light that meets a triangle at a smaller cosine than this could be shadowed by the mesh's own facets.
 const float GRAZING = 0.2;
 
+// A shadow ray may be skipped if its BSDF is below this share of the surface's albedo. A matte one's is up to 1 / PI.
+const float FAINT = 0.005;
+
 // Where the light is behind the triangle, but not behind the curved surface that the triangle stands for.
 bool is_past_terminator(Surface surface, vec3 direction) {
     return VERTICES && surface.bulge > 0.0 && !lets_light_through(surface)
@@ -70,7 +73,13 @@ vec3 direct_light(Surface surface, Bsdf bsdf, bool glass_was_crossed, out vec3 w
         if (is_punctual && glass_was_crossed) lit.thin = lit.tint = vec3(0);
         vec4 scattered = evaluate_bsdf(lit, light.direction);
         // No bounce goes past the terminator, so none competes there.
-        vec3 value = scattered.rgb * light.value * mis_weight(light.density, is_past ? 0.0 : scattered.w);
+        vec3 share = scattered.rgb * mis_weight(light.density, is_past ? 0.0 : scattered.w);
+        if (GLOSS) {
+            // Russian roulette: off its peak, a smooth surface takes so little from a light that most rays can be spared.
+            float survival = min(max3(share) / max(FAINT * bsdf.albedo, 1e-30), 1.0);
+            share = unit_floats(uvec2(random_bits())).x < survival ? share / survival : vec3(0);
+        }
+        vec3 value = share * light.value;
         if (max3(value) > 0.0) sum += value * transmittance(surface, light, is_punctual);
         if (kind != LIGHT_LAMPS) without_model += value;
     }
