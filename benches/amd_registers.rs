@@ -10,6 +10,7 @@ use ash::vk::{self, DescriptorType as Kind};
 use ash::{Device, khr};
 use meanlight::Scene;
 use meanlight::internals::{FRAME, Quantity, TraceConstants};
+use meanlight::scene::packed::code::SAMPLES_A_SHARER;
 use std::collections::HashMap;
 
 const SPILLS: [&str; 2] = ["Spilled VGPRs", "Spilled SGPRs"];
@@ -28,13 +29,22 @@ fn main() -> Result<()> {
     for name in std::env::args().skip(1) {
         let features = Scene::open(&name)?.as_model().context("spheres is no model")?.shader_features();
         let (tree, structure) = (Kind::UNIFORM_TEXEL_BUFFER, Kind::ACCELERATION_STRUCTURE_KHR);
-        for (shader, spirv, hierarchy, quantity) in [
-            ("light", FRAME.trace_model, tree, Quantity::Radiance),
-            ("passes", FRAME.trace_model_pass, tree, Quantity::Surface),
-            ("light, by ray queries", FRAME.trace_model_queries, structure, Quantity::Radiance),
-            ("passes, by ray queries", FRAME.trace_model_queries_pass, structure, Quantity::Surface),
+        for (shader, spirv, hierarchy, quantity, shared_results) in [
+            ("light", FRAME.trace_model, tree, Quantity::Radiance, 1),
+            ("light, in a small picture", FRAME.trace_model, tree, Quantity::Radiance, 64 * SAMPLES_A_SHARER),
+            ("passes", FRAME.trace_model_pass, tree, Quantity::Surface, 1),
+            ("light, by ray queries", FRAME.trace_model_queries, structure, Quantity::Radiance, 1),
+            (
+                "the same in a small picture",
+                FRAME.trace_model_queries,
+                structure,
+                Quantity::Radiance,
+                64 * SAMPLES_A_SHARER,
+            ),
+            ("passes, by ray queries", FRAME.trace_model_queries_pass, structure, Quantity::Surface, 1),
         ] {
-            let figures = compiler.statistics(&spirv, hierarchy, [1, 0, 0, features, quantity as u32])?;
+            let figures =
+                compiler.statistics(&spirv, hierarchy, [1, 0, 0, features, quantity as u32, 1, shared_results])?;
             println!("| {name} | {shader} | {} |", SHOWN.map(|figure| figures[figure].to_string()).join(" | "));
             spills += SPILLS.iter().map(|&figure| figures[figure]).sum::<u64>();
         }
@@ -78,7 +88,7 @@ impl Compiler {
         }
     }
 
-    fn statistics(&self, spirv: &[u8], hierarchy: Kind, constants: [u32; 5]) -> Result<HashMap<String, u64>> {
+    fn statistics(&self, spirv: &[u8], hierarchy: Kind, constants: [u32; 7]) -> Result<HashMap<String, u64>> {
         let (device, stage) = (&self.device, vk::ShaderStageFlags::COMPUTE);
         let set_layout = |kinds: [Kind; 3]| {
             let binding =
@@ -99,7 +109,8 @@ impl Compiler {
         ];
         let ranges =
             [vk::PushConstantRange { stage_flags: stage, offset: 0, size: size_of::<TraceConstants>() as u32 }];
-        let entries = [0, 1, 2, 3, 4].map(|id| vk::SpecializationMapEntry { constant_id: id, offset: 4 * id, size: 4 });
+        let entries =
+            [0, 1, 2, 3, 4, 5, 6].map(|id| vk::SpecializationMapEntry { constant_id: id, offset: 4 * id, size: 4 });
         let specialization =
             vk::SpecializationInfo::default().map_entries(&entries).data(bytemuck::bytes_of(&constants));
         let words: Vec<u32> = bytemuck::pod_collect_to_vec(spirv);

@@ -63,6 +63,9 @@ const uint WRAP_MIRROR = 2;
 const uint TEXTURE_SRGB = 1;
 const uint TEXTURE_NEAREST = 2;
 
+// Where invocations share a pixel, each traces at most this many samples of a dispatch.
+const uint SAMPLES_A_SHARER = 2;
+
 // Lamps are drawn in two steps: a block of this many, and one lamp within it.
 const uint LAMPS_A_BLOCK = 1024;
 

@@ -1,35 +1,51 @@
 // Adds finished paths to a pixel's mean, and to its coverage if there is a backdrop.
+//
+// They are added one at a time and in order. So not a bit of the mean depends on how the samples are split into
+// dispatches, and the host is free to split them as is fastest.
 
 #include "layers.glsl"
 #include "subject.glsl"
 
-struct PixelSamples {
-    Samples light;
-    vec4 coverage;  // the sums of the fields of `Coverage` in backdrop.glsl
-    bool shows_model;
+// What a finished path has found.
+struct PathResult {
+    vec3 light;
+    float backdrop;
+    float shadow;
+    bool has_met_model;
+    bool is_whole;  // false if the driver cut a loop short
 };
 
-const PixelSamples NO_PIXEL_SAMPLES = PixelSamples(NO_SAMPLES, vec4(0), false);
+const PathResult CUT_SHORT = PathResult(vec3(0), 0.0, 0.0, false, false);
 
-void add_path(inout PixelSamples samples, Path finished, uint index) {
+PathResult result_of(Path finished) {
     float shadow = shadow_on_floor(finished);
-    vec3 light = light_of(finished, shadow);
-    if (BACKDROP && is_finite(light)) {
-        float shaded = finished.backdrop * shadow;
-        samples.coverage += vec4(finished.has_met_model, finished.backdrop, shaded, noise_term(vec3(finished.backdrop - shaded), index));
-    }
-    add_sample(samples.light, light, index);
-    samples.shows_model = samples.shows_model || finished.has_met_model;
+    return PathResult(light_of(finished, shadow), finished.backdrop, shadow, finished.has_met_model, true);
 }
 
-void store(uvec2 pixel, vec4 mean, PixelSamples samples, uint count) {
-    // This includes any that were left undone because the driver cut a loop short.
-    count_rejected(count - samples.light.usable);
-    vec4 next = add_to_mean(mean, trace.samples_held, samples.light.sum, count);
-    imageStore(next_mean, ivec2(pixel), marked(next, samples.shows_model || shows_subject(mean)));
+struct Film {
+    vec4 mean;
+    vec4 coverage;  // the fields of `Coverage` in backdrop.glsl
+};
+
+Film film_with(vec4 mean, uvec2 pixel) {
+    bool has_coverage = BACKDROP && trace.samples_held > 0;
+    return Film(mean, has_coverage ? imageLoad(newest_mean, in_second_layer(ivec2(pixel), trace.size)) : vec4(0));
+}
+
+void add_result(inout Film film, PathResult result, uint index) {
+    uint held = trace.samples_held + index - trace.first_sample;
+    Samples one = NO_SAMPLES;
+    if (result.is_whole) add_sample(one, result.light, index);
+    count_rejected(1 - one.usable);
+    film.mean = marked(add_to_mean(film.mean, held, one.sum, 1), result.has_met_model || shows_subject(film.mean));
     if (BACKDROP) {
-        ivec2 place = in_second_layer(ivec2(pixel), trace.size);
-        vec4 coverage = trace.samples_held == 0 ? vec4(0) : imageLoad(newest_mean, place);
-        imageStore(next_mean, place, add_to_mean(coverage, trace.samples_held, samples.coverage, count));
+        float shaded = result.backdrop * result.shadow;
+        vec4 coverage = vec4(result.has_met_model, result.backdrop, shaded, noise_term(vec3(result.backdrop - shaded), index));
+        film.coverage = add_to_mean(film.coverage, held, one.usable > 0 ? coverage : vec4(0), 1);
     }
+}
+
+void store(uvec2 pixel, Film film) {
+    imageStore(next_mean, ivec2(pixel), film.mean);
+    if (BACKDROP) imageStore(next_mean, in_second_layer(ivec2(pixel), trace.size), film.coverage);
 }

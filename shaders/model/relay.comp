@@ -81,7 +81,7 @@ void main() {
 
     if (!is_first || !is_in_picture) return;
     vec4 mean = trace.samples_held == 0 ? vec4(0) : imageLoad(newest_mean, ivec2(pixel));
-    PixelSamples samples = NO_PIXEL_SAMPLES;
-    if (states[slot] == FINISHED) add_path(samples, batons[slot].path, trace.first_sample);
-    store(pixel, mean, samples, 1);
+    Film film = film_with(mean, pixel);
+    add_result(film, states[slot] == FINISHED ? result_of(batons[slot].path) : CUT_SHORT, trace.first_sample);
+    store(pixel, film);
 }

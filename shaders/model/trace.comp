@@ -14,27 +14,55 @@
 #include "model/path.glsl"
 #include "model/film.glsl"
 
-void main() {
-    uvec2 pixel = trace.tile_origin + gl_GlobalInvocationID.xy;
-    if (any(greaterThanEqual(pixel, trace.size))) return;
-
+Film film_at(uvec2 pixel) {
     vec4 mean = trace.samples_held == 0 ? vec4(0) : imageLoad(newest_mean, ivec2(pixel));
+    return film_with(mean, pixel);
+}
 
-    PixelSamples samples = NO_PIXEL_SAMPLES;
-    uint index = trace.first_sample, end = index + trace.sample_count;
+// A small picture has too few pixels to fill a GPU. Several invocations then share a pixel's samples, and leave their
+// results for the first of them to add up. src/render/batch.rs dispatches that many times as many groups.
+layout(constant_id = 6) const uint SHARED_RESULTS = 1;  // or enough for a whole group
+shared PathResult shared_results[SHARED_RESULTS];
+const bool SHARES_PIXELS = SHARED_RESULTS > 1;
+const uint GROUP_SIZE = 64;
+
+void main() {
+    uint sharers = SHARES_PIXELS ? 1u << (findMSB((trace.sample_count - 1) / SAMPLES_A_SHARER) + 1) : 1;
+    uint sharer = gl_LocalInvocationIndex % sharers, first_result = (gl_LocalInvocationIndex - sharer) * SAMPLES_A_SHARER;
+    uint place_in_block = (gl_WorkGroupID.x % sharers * GROUP_SIZE + gl_LocalInvocationIndex) / sharers;
+    uvec2 block = uvec2(gl_WorkGroupID.x / sharers, gl_WorkGroupID.y);
+    uvec2 pixel = trace.tile_origin + 8 * block + uvec2(place_in_block % 8, place_in_block / 8);
+    bool is_in_picture = all(lessThan(pixel, trace.size)), keeps_film = is_in_picture && sharer == 0;
+
+    Film film = Film(vec4(0), vec4(0));
+    if (keeps_film && !SHARES_PIXELS) film = film_at(pixel);
+
+    uint index = trace.first_sample + sharer, end = is_in_picture ? trace.first_sample + trace.sample_count : 0;
     bool path_goes_on = false;
     Ray ray;
-    while (index < end && !traversal_cut_short) {
+    while (index < end) {
         if (!path_goes_on) {
             seed_random(pixel, index, trace.seed);
             ray = camera_ray(vec2(pixel) + jitter(index));
             start_path();
         }
-        path_goes_on = bounce(ray);
-        if (!path_goes_on && !traversal_cut_short) {
-            add_path(samples, path, index);
-            index++;
+        path_goes_on = bounce(ray) && !traversal_cut_short;
+        if (!path_goes_on) {
+            PathResult result = traversal_cut_short ? CUT_SHORT : result_of(path);
+            if (SHARES_PIXELS) shared_results[first_result + index - trace.first_sample] = result;
+            else add_result(film, result, index);
+            index += sharers;
         }
     }
-    store(pixel, mean, samples, trace.sample_count);
+    // Lavapipe has ended the loop itself. It gets one sample a dispatch.
+    if (!SHARES_PIXELS && index < end) add_result(film, CUT_SHORT, index);
+
+    if (SHARES_PIXELS) {
+        barrier();
+        if (keeps_film) {
+            film = film_at(pixel);
+            for (uint i = 0; i < trace.sample_count; i++) add_result(film, shared_results[first_result + i], trace.first_sample + i);
+        }
+    }
+    if (keeps_film) store(pixel, film);
 }

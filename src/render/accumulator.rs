@@ -1,6 +1,6 @@
 //! One mean in the making: its image pair, the frame loop that feeds it, and how far it has come.
 
-use super::batch::{Batch, Quota};
+use super::batch::{Batch, Quota, Split};
 use super::layers::Layers;
 use super::pacer::Pacer;
 use super::progress::Progress;
@@ -178,7 +178,7 @@ impl Accumulator {
         self.pacer.budget() as f64 / f64::from(columns * GROUP[0] * rows * GROUP[1])
     }
 
-    /// The most samples in one dispatch. It depends on no measurement, because it decides the rounding.
+    /// The most samples in one dispatch. It depends on no measurement, because it decides the spheres' rounding.
     pub fn samples_a_sweep(&self, tracer: &Tracer) -> u32 {
         let most_paths = if self.frame.gpu.adapter.is_software() { 1 << 20 } else { 1 << 26 };
         (most_paths / self.pixel_count()).clamp(1, tracer.most_samples_a_dispatch(self.series.quantity).into()) as u32
@@ -188,7 +188,13 @@ impl Accumulator {
     pub fn next_batch(&self, tracer: &Tracer, quota: Option<Quota>) -> Batch {
         let mut batch = Batch::empty(self.progress);
         if let Some(quota) = quota {
-            batch.fill(&quota, self.constants, self.samples_a_sweep(tracer), self.pacer.budget());
+            let (quantity, affordable) = (self.series.quantity, self.affordable_samples(self.size()) as u32);
+            let split = Split {
+                most_samples_a_sweep: self.samples_a_sweep(tracer),
+                most_samples_of_several_frames: if tracer.may_split_freely(quantity) { affordable } else { 0 },
+                shares_pixels: tracer.shares_pixels(quantity),
+            };
+            batch.fill(&quota, self.constants, split, self.pacer.budget());
         }
         batch
     }

@@ -1,9 +1,10 @@
 //! The work of one submit: frames cut into sweeps over the picture, and slow sweeps into tiles.
 //!
-//! Only the tiles depend on measured time, and they change no pixel. So a render repeats bit for bit.
+//! Tiles depend on measured time, and so do a model's sweeps. Neither changes a pixel, so a render repeats bit for bit.
 
 use super::progress::{Progress, Sweep};
 use crate::frame_parts::Dispatch;
+use crate::scene::packed::code;
 use crate::shaders::{GROUP, TraceConstants, groups_covering};
 
 /// Keeps a submit of tiny dispatches short, and the validation layer's work bounded.
@@ -28,6 +29,13 @@ impl Quota {
         Self { frames: self.frames.min(progress.frames + 1), ..self }
     }
 
+    /// How many whole frames may follow, up to `samples` together.
+    fn whole_frames_within(&self, samples: u32, progress: Progress) -> u32 {
+        let may_start = self.no_frame_from.saturating_sub(progress.samples).div_ceil(self.samples_a_frame);
+        let fitting = samples.min(self.samples.saturating_sub(progress.samples)) / self.samples_a_frame;
+        fitting.min(may_start).min(self.frames - progress.frames)
+    }
+
     /// The samples that the frame under way still lacks, or those of the next frame if one may start.
     fn samples_to_end_of_frame(&self, progress: Progress) -> Option<u32> {
         if progress.frames >= self.frames {
@@ -39,6 +47,22 @@ impl Quota {
         } else {
             None
         }
+    }
+}
+
+/// How a tracer likes its samples dispatched.
+#[derive(Clone, Copy)]
+pub struct Split {
+    pub most_samples_a_sweep: u32,
+    /// A sweep of several whole frames may have this many. 0 if each frame must end a sweep.
+    pub most_samples_of_several_frames: u32,
+    pub shares_pixels: bool,
+}
+
+impl Split {
+    /// As `shaders/model/trace.comp` counts them.
+    fn invocations_a_pixel(&self, samples: u32) -> u32 {
+        if self.shares_pixels { samples.div_ceil(code::SAMPLES_A_SHARER).next_power_of_two() } else { 1 }
     }
 }
 
@@ -56,17 +80,33 @@ impl Batch {
 
     /// Adds dispatches until the quota is met, or about `budget` paths are spent. `common` has the
     /// picture's size and the index of the mean's first sample.
-    pub fn fill(&mut self, quota: &Quota, common: TraceConstants, samples_a_sweep: u32, mut budget: u64) {
+    pub fn fill(&mut self, quota: &Quota, common: TraceConstants, split: Split, mut budget: u64) {
         if quota.stays_whole {
             let groups: u32 = groups_covering(common.size).iter().product();
             budget = budget.max(u64::from(groups * GROUP[0] * GROUP[1]) * u64::from(quota.samples_a_frame));
         }
         while self.dispatches.len() < MOST_DISPATCHES {
+            // A sweep of several frames is begun anew if the quota no longer allows them all.
+            if self.progress.sweep.is_some_and(|sweep| {
+                sweep.further_frames > 0 && self.progress.frames + sweep.further_frames >= quota.frames
+            }) {
+                self.progress = self.progress.without_tiles();
+            }
             let Some(missing) = quota.samples_to_end_of_frame(self.progress) else { return };
-            let sweep = self.progress.sweep.unwrap_or(Sweep { samples: missing.min(samples_a_sweep), groups_done: 0 });
+            let sweep = self.progress.sweep.unwrap_or_else(|| self.next_sweep(quota, split, missing));
             let Some(tile) = self.next_tile(groups_covering(common.size), sweep, budget) else { return };
             self.progress.missing_from_frame = missing;
-            self.add(tile, sweep, common);
+            self.add(tile, sweep, split, common);
+        }
+    }
+
+    fn next_sweep(&self, quota: &Quota, split: Split, missing_from_frame: u32) -> Sweep {
+        let room = if self.progress.between_frames() { split.most_samples_of_several_frames } else { 0 };
+        match quota.whole_frames_within(room.min(split.most_samples_a_sweep), self.progress) {
+            0 => {
+                Sweep { samples: missing_from_frame.min(split.most_samples_a_sweep), further_frames: 0, groups_done: 0 }
+            }
+            frames => Sweep { samples: frames * quota.samples_a_frame, further_frames: frames - 1, groups_done: 0 },
         }
     }
 
@@ -93,7 +133,7 @@ impl Batch {
         }
     }
 
-    fn add(&mut self, groups: [u32; 2], sweep: Sweep, common: TraceConstants) {
+    fn add(&mut self, groups: [u32; 2], sweep: Sweep, split: Split, common: TraceConstants) {
         let ([width, height], [columns, rows]) = (common.size, groups_covering(common.size));
         let [left, top] = [sweep.groups_done % columns * GROUP[0], sweep.groups_done / columns * GROUP[1]];
         let constants = TraceConstants {
@@ -105,12 +145,13 @@ impl Batch {
         };
         let groups_done = sweep.groups_done + groups[0] * groups[1];
         let completes_image = groups_done == columns * rows;
-        self.dispatches.push(Dispatch { constants, groups, completes_image });
+        let dispatched = [groups[0] * split.invocations_a_pixel(sweep.samples), groups[1]];
+        self.dispatches.push(Dispatch { constants, groups: dispatched, completes_image });
 
         let pixels = (groups[0] * GROUP[0]).min(width - left) * (groups[1] * GROUP[1]).min(height - top);
         self.paths += u64::from(pixels) * u64::from(sweep.samples);
         if completes_image {
-            self.progress.complete_sweep(sweep.samples);
+            self.progress.complete_sweep(sweep);
         } else {
             self.progress.sweep = Some(Sweep { groups_done, ..sweep });
         }
@@ -125,15 +166,17 @@ mod tests {
     proptest! {
         #[test]
         fn every_pixel_gets_every_sample_once(
-            width in 1u32..70, height in 1u32..40, frames in 1u32..4, samples_a_frame in 1u32..8,
-            samples_a_sweep in 1u32..5, budgets in prop::collection::vec(1u64..9000, 1..6),
+            width in 1u32..70, height in 1u32..40, frames in 1u32..9, samples_a_frame in 1u32..8,
+            most_samples_a_sweep in 1u32..12, most_samples_of_several_frames in 0u32..12,
+            budgets in prop::collection::vec(1u64..9000, 1..6),
         ) {
             let quota = Quota { frames, samples: u32::MAX, no_frame_from: u32::MAX, samples_a_frame, stays_whole: false };
             let common = TraceConstants { size: [width, height], ..Default::default() };
             let (mut progress, mut held, mut paths) = (Progress::default(), vec![0; (width * height) as usize], 0);
             for &budget in budgets.iter().cycle() {
                 let mut batch = Batch::empty(progress);
-                batch.fill(&quota, common, samples_a_sweep, budget);
+                let split = Split { most_samples_a_sweep, most_samples_of_several_frames, shares_pixels: false };
+                batch.fill(&quota, common, split, budget);
                 if batch.dispatches.is_empty() {
                     break;
                 }

@@ -1,7 +1,7 @@
 //! How far a mean has come.
 //!
 //! A *frame* adds the schedule's samples to every pixel. It does so in one or more *sweeps* over the
-//! picture, each of which ends in a swap. A slow sweep is traced in tiles.
+//! picture, each of which ends in a swap. A slow sweep is traced in tiles, and a quick one may hold several frames.
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Progress {
@@ -22,6 +22,8 @@ pub struct Progress {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Sweep {
     pub samples: u32,
+    /// The frames that follow the one under way, and that it also completes. They all have the same samples.
+    pub further_frames: u32,
     /// Workgroups, counted row by row.
     pub groups_done: u32,
 }
@@ -62,9 +64,11 @@ impl Progress {
         Self { sweep: None, ..self }
     }
 
-    pub(super) fn complete_sweep(&mut self, samples: u32) {
+    pub(super) fn complete_sweep(&mut self, sweep: Sweep) {
+        let samples = sweep.samples / (1 + sweep.further_frames);
+        self.frames += sweep.further_frames;
         self.frame_samples = if self.frame_has_samples { self.frame_samples + samples } else { samples };
-        self.samples += samples;
+        self.samples += sweep.samples;
         self.missing_from_frame -= samples;
         self.frames += u32::from(self.between_frames());
         self.frame_has_samples = !self.between_frames();

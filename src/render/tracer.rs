@@ -18,6 +18,9 @@ const TURNS_AN_INVOCATION: f32 = 65_535.0;
 const TURNS_A_NODE: f32 = 6.0;
 const TURNS_A_SEGMENT: f32 = 150.0;
 const MOST_LEGS: f32 = 16.0;
+/// In pixels. Above this, sharing them costs more than it gains.
+const SMALL_PICTURE: u32 = 300_000;
+const MOST_SHARERS: u32 = 32;
 
 /// The shaders, and the specialization constants before the quantity and after it.
 #[derive(Clone, PartialEq)]
@@ -26,6 +29,7 @@ struct Variant {
     pass_shader: Cow<'static, [u8]>,
     constants: Vec<u32>,
     relay_legs: u32,
+    shares_pixels: bool,
 }
 
 /// Cloning one is cheap. It can be made on any thread.
@@ -74,6 +78,7 @@ impl Tracer {
             pass_shader,
             constants: [&switches(integral)[..], &[features]].concat(),
             relay_legs,
+            shares_pixels: shares_pixels(gpu, integral),
         };
         let geometry = model.iter().flat_map(UploadedModel::geometry);
         let resources: Vec<_> = [Resource::UniformBuffer(&uniforms)].into_iter().chain(geometry).collect();
@@ -104,13 +109,17 @@ impl Tracer {
             && one.clamp == other.clamp
             && switches(one) == switches(other)
             && relay_legs(&self.gpu, other, self.traversal) == self.variant.relay_legs
+            && shares_pixels(&self.gpu, other) == self.variant.shares_pixels
     }
 
     /// Makes the pipeline for a quantity, unless it exists.
     pub fn prepare(&mut self, quantity: Quantity) -> Result<()> {
         if !self.is_prepared_for(quantity) {
             let sets = [accumulation::BINDINGS, &self.bindings];
-            let constants = [&self.variant.constants[..], &[quantity as u32, self.variant.relay_legs]].concat();
+            let shared_results =
+                if self.variant.shares_pixels { GROUP[0] * GROUP[1] * code::SAMPLES_A_SHARER } else { 1 };
+            let constants =
+                [&self.variant.constants[..], &[quantity as u32, self.variant.relay_legs, shared_results]].concat();
             let shader =
                 if quantity == Quantity::Radiance { &self.variant.radiance_shader } else { &self.variant.pass_shader };
             let pipeline = Pipeline::compute::<TraceConstants>(&self.gpu, "trace", shader, &sets, &constants)?;
@@ -145,9 +154,25 @@ impl Tracer {
             _ if quantity != Quantity::Radiance => 1,
             None => 64,
             Some(_) if self.gpu.adapter.is_software() => 1,
+            Some(_) if self.variant.shares_pixels => MOST_SHARERS * code::SAMPLES_A_SHARER,
             Some(_) => 16,
         }
     }
+
+    /// Whether no bit of the mean depends on how its samples are split into dispatches.
+    pub fn may_split_freely(&self, quantity: Quantity) -> bool {
+        self.model.is_some() && quantity == Quantity::Radiance
+    }
+
+    /// See `shaders/model/trace.comp`.
+    pub fn shares_pixels(&self, quantity: Quantity) -> bool {
+        self.variant.shares_pixels && quantity == Quantity::Radiance
+    }
+}
+
+/// Whether the picture is too small to fill a GPU with one invocation for each pixel.
+fn shares_pixels(gpu: &Gpu, Integral { scene, size: [width, height], .. }: &Integral) -> bool {
+    scene.as_model().is_some() && !gpu.adapter.is_software() && width * height < SMALL_PICTURE
 }
 
 /// How many invocations a path may need on lavapipe: see `shaders/model/relay.comp`. Idle ones cost time too.

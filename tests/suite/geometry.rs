@@ -162,7 +162,7 @@ fn a_model_repeats_exactly_whatever_the_threads_tiles_and_frames() {
     let mut tiled = meanlight::Renderer::new(&gpu, settings).unwrap();
     tiled.fix_submit_size(64);
     tiled.finish().unwrap();
-    assert!(largest_difference(&tiled.read_mean().unwrap(), &whole) < 1e-5);
+    assert!(rgb(&tiled.read_linear().unwrap()) == rgb(&whole));
 }
 
 #[test]

@@ -163,3 +163,24 @@ fn linear_one_half_is_level_188_and_red_is_red() {
             .read_srgb();
     assert_eq!(picture.unwrap().values, [[188, 7, 255, 255], [255, 0, 0, 255]]);
 }
+
+/// Posing as a GPU, lavapipe gets sweeps of several frames and, in a small picture, several invocations for each pixel.
+#[test]
+fn a_models_mean_is_the_same_bit_for_bit_however_a_gpu_splits_its_samples() {
+    let folder = program::Folder::new();
+    let render = |flags: &str, name: &str| {
+        let mut command = folder.faulty(&format!("render {flags} --traversal compute --validate -o {name}"));
+        program::run(command.env("POSE_AS_GPU", "1")).exits_clean();
+        folder.channels(name)
+    };
+    for (picture, samples) in [("--size 21x13 --background transparent", 70), ("--size 650x470", 4)] {
+        let picture = format!("cornell --eye 0,1,9 --target 0,1,0 --depth 2 {picture}");
+        let in_one_frame = render(&format!("{picture} --frames 1 --spp {samples}"), "one.exr");
+        assert!(render(&format!("{picture} --frames {samples}"), "many.exr") == in_one_frame);
+        render(&format!("{picture} --frames 3"), "part.exr");
+        assert!(render(&format!("--resume part.exr --frames {samples}"), "part.exr") == in_one_frame);
+
+        folder.run(&format!("render {picture} --frames {samples} -o plain.exr")).exits(0);
+        assert!(rms_difference(&folder.exr("plain.exr"), &folder.exr("one.exr")) < 1e-3);
+    }
+}

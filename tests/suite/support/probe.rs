@@ -60,7 +60,7 @@ pub fn sampling(gpu: &Arc<Gpu>, settings: &Settings, body: &str) -> Renderer {
         "trace.comp" => vec![[entry, "samples, take_sample(", "samples, probe("]],
         _ => vec![
             [entry, "bounce(ray)", "false"],
-            [entry, "add_path(samples, path,", "add_sample(samples.light, probe(pixel, index),"],
+            [entry, "result_of(path)", "PathResult(probe(pixel, index), 0.0, 0.0, false, true)"],
         ],
     });
     patched(gpu, settings, &edits)
