@@ -88,51 +88,73 @@ bool hit_triangle(PreparedRay prepared, Triangle triangle, float t_max, out floa
     return t > 0.0 && t < t_max;
 }
 
-Hit intersect(Ray ray, float t_max, PlacedTriangle start, Query query) {
-    Search search = begin_search(t_max);
-    PreparedRay prepared = prepare(ray.origin, ray.direction);
-    uint instance = NONE;
-    int stack[STACK_SIZE], top = 0, next = scene.root;
+// One ray's way through the trees.
+struct Walk {
+    Ray ray;
+    PlacedTriangle start;
+    Query query;
+    Search search;
+    PreparedRay prepared;
+    uint instance;
+    int next;
+    int top;
+};
+
+// An invocation has one walk under way at a time.
+int stack[STACK_SIZE];
+
+Walk begin_walk(Ray ray, float t_max, PlacedTriangle start, Query query) {
     stack[0] = DONE;
+    return Walk(ray, start, query, begin_search(t_max), prepare(ray.origin, ray.direction), NONE, scene.root, 0);
+}
 
-    // A few boxes and then a leaf, so that a subgroup's lanes mostly do the same kind of work, and none
-    // waits long for the others (after Aila and Laine, 2009).
-    while (next != DONE) {
-        IN_ONE_TURN for (int steps = 0; steps < 4; steps++) {
-            if (next < 0) break;
-            Node node = node_at(next);
-            float first = enter_box(prepared, node.x.xy, node.y.xy, node.z.xy, search.t_max);
-            float second = enter_box(prepared, node.x.zw, node.y.zw, node.z.zw, search.t_max);
-            ivec2 near_far = second < first ? node.children.yx : node.children.xy;
-            if (max(first, second) < FAR) stack[++top] = near_far.y;
-            next = min(first, second) < FAR ? near_far.x : stack[top--];
-        }
-        if (next == DONE) break;
-        if (next >= 0) continue;
+void visit_node(inout Walk walk) {
+    Node node = node_at(walk.next);
+    float first = enter_box(walk.prepared, node.x.xy, node.y.xy, node.z.xy, walk.search.t_max);
+    float second = enter_box(walk.prepared, node.x.zw, node.y.zw, node.z.zw, walk.search.t_max);
+    ivec2 near_far = second < first ? node.children.yx : node.children.xy;
+    if (max(first, second) < FAR) stack[++walk.top] = near_far.y;
+    walk.next = min(first, second) < FAR ? near_far.x : stack[walk.top--];
+}
 
-        uint first = uint(~next) >> 3, count = (uint(~next) & 7u) + 1;
-        if (INSTANCES && next == LEAVE_INSTANCE) {
-            prepared = prepare(ray.origin, ray.direction);
-            instance = NONE;
-        } else if (INSTANCES && instance == NONE) {
-            // The direction is not normalised again, so distances stay those of the world.
-            mat3x4 to_object = scene.instances.at[first].to_object;
-            prepared = prepare(vec4(ray.origin, 1) * to_object, vec4(ray.direction, 0) * to_object);
-            instance = first;
-            stack[++top] = LEAVE_INSTANCE;
-            stack[++top] = scene.instances.at[first].root;
-        } else {
-            for (uint index = first; index < first + count; index++) {
-                Triangle triangle = triangle_at(index);
-                Crossing crossing = Crossing(index, instance, 0.0, vec2(0), false);
-                if (!hit_triangle(prepared, triangle, search.t_max, crossing.t, crossing.weights, crossing.front)) continue;
-                if (!counts(crossing, triangle, start, query)) continue;
-                take_in(search, crossing, triangle, ray);
-                if (ends_search(query, search.material)) top = 0;
-            }
+void visit_leaf(inout Walk walk) {
+    uint first = uint(~walk.next) >> 3, count = (uint(~walk.next) & 7u) + 1;
+    if (INSTANCES && walk.next == LEAVE_INSTANCE) {
+        walk.prepared = prepare(walk.ray.origin, walk.ray.direction);
+        walk.instance = NONE;
+    } else if (INSTANCES && walk.instance == NONE) {
+        // The direction is not normalised again, so distances stay those of the world.
+        mat3x4 to_object = scene.instances.at[first].to_object;
+        walk.prepared = prepare(vec4(walk.ray.origin, 1) * to_object, vec4(walk.ray.direction, 0) * to_object);
+        walk.instance = first;
+        stack[++walk.top] = LEAVE_INSTANCE;
+        stack[++walk.top] = scene.instances.at[first].root;
+    } else {
+        for (uint index = first; index < first + count; index++) {
+            Triangle triangle = triangle_at(index);
+            Crossing crossing = Crossing(index, walk.instance, 0.0, vec2(0), false);
+            if (!hit_triangle(walk.prepared, triangle, walk.search.t_max, crossing.t, crossing.weights, crossing.front)) continue;
+            if (!counts(crossing, triangle, walk.start, walk.query)) continue;
+            take_in(walk.search, crossing, triangle, walk.ray);
+            if (ends_search(walk.query, walk.search.material)) walk.top = 0;
         }
-        next = stack[top--];
     }
-    if (next != DONE) traversal_cut_short = true;
-    return end_search(search);
+    walk.next = stack[walk.top--];
+}
+
+// A few boxes and then a leaf, so that a subgroup's lanes mostly do the same kind of work, and none
+// waits long for the others (after Aila and Laine, 2009).
+void walk_on(inout Walk walk) {
+    IN_ONE_TURN for (int steps = 0; steps < 4; steps++) {
+        if (walk.next < 0) break;
+        visit_node(walk);
+    }
+    if (walk.next < 0 && walk.next != DONE) visit_leaf(walk);
+}
+
+Hit intersect(Ray ray, float t_max, PlacedTriangle start, Query query) {
+    Walk walk = begin_walk(ray, t_max, start, query);
+    while (walk.next != DONE) walk_on(walk);
+    if (walk.next != DONE) traversal_cut_short = true;
+    return end_search(walk.search);
 }

@@ -134,11 +134,18 @@ bool passes_straight(Surface surface, Bsdf bsdf) {
     return true;
 }
 
-// Follows the ray to the next surface, and gathers the light on the way. Returns whether the path can go on there.
-bool reach_surface(Ray ray, out Surface surface) {
-    float to_floor = distance_to_floor(ray);
-    Hit hit = intersect(ray, to_floor, path.start, Query(path.is_in_view ? FOR_CAMERA : FOR_BOUNCE, 0, CUTOUTS ? random_bits() : 0));
+Query query_of_path() {
+    return Query(path.is_in_view ? FOR_CAMERA : FOR_BOUNCE, 0, CUTOUTS ? random_bits() : 0);
+}
+
+Hit next_hit(Ray ray) {
+    return intersect(ray, distance_to_floor(ray), path.start, query_of_path());
+}
+
+// Follows the ray to its hit, and gathers the light on the way. Returns whether the path can go on there.
+bool reach_surface(Ray ray, Hit hit, out Surface surface) {
     if (hit.triangle == NONE) {
+        float to_floor = distance_to_floor(ray);
         vec4 sky = environment(ray.direction);
         path.throughput *= travel(path.media, ray, to_floor);
         split_off_backdrop();
@@ -164,9 +171,9 @@ bool reach_surface(Ray ray, out Surface surface) {
 }
 
 // Takes the path over one more surface, and turns the ray into the next one. Returns whether there is a next one.
-bool bounce(inout Ray ray) {
+bool bounce(inout Ray ray, Hit hit) {
     Surface surface;
-    if (!reach_surface(ray, surface)) return false;
+    if (!reach_surface(ray, hit, surface)) return false;
     path.start = surface.triangle;
     bool measures_shadow = FLOOR && path.is_in_view && path.open_floor > 0.0;
 
@@ -175,7 +182,7 @@ bool bounce(inout Ray ray) {
     if (!TRANSMISSION || !passes_straight(surface, bsdf)) {
         if (path.segment++ >= trace.depth) return false;
         vec3 without_model;
-        path.light += path.throughput * direct_light(surface, bsdf, path.has_scattered, without_model);
+        path.light += direct_light(surface, bsdf, path.throughput, path.has_scattered, without_model);
         if (measures_shadow) {
             path.without_model = average(without_model);
             path.throughput *= soft_shadow_kept(surface.position);

@@ -70,7 +70,8 @@ void main() {
         Ray ray = take_up(slot);
         uint state = WAITING;
         while (state == WAITING) {
-            bool goes_on = bounce(ray);
+            Hit hit = next_hit(ray);
+            bool goes_on = bounce(ray, hit);
             if (!has_turns_left()) break;
             put_down(slot, ray);
             if (!goes_on) state = FINISHED;

@@ -14,53 +14,89 @@ bool is_past_terminator(Surface surface, vec3 direction) {
         && dot(direction, surface.normal) <= 0.0 && dot(direction, surface.smooth_normal) > 0.0;
 }
 
-// How much of a light sample gets to the surface. A pane bends nothing, so shadow rays cross it. No path can hit a
-// punctual light, so for those they cross all other glass too, as if that bent nothing either.
-vec3 transmittance(Surface surface, LightSample light, bool is_punctual) {
-    Ray ray = leave(surface, light.direction);
-    PlacedTriangle start = surface.triangle;
+struct ShadowRay {
+    Ray ray;
+    float t_max;
+    PlacedTriangle start;
+    Query query;
+    uvec4 media;
+    vec3 light;  // that it brings to the camera if nothing is in its way
+};
+
+// Points a ray, whose origin has been moved off its surface, at its end again. Or it could hit the lamp itself.
+void aim(inout ShadowRay shadow, vec3 end) {
+    if (shadow.t_max == FAR) return;
+    vec3 way = end - shadow.ray.origin;
+    shadow.t_max = dot(way, shadow.ray.direction) > 0.0 ? length(way) : 0.0;
+    shadow.ray.direction = unit_or(way, shadow.ray.direction);
+}
+
+// A pane bends nothing, so shadow rays cross it. No path can hit a punctual light, so for those they cross all other
+// glass too, as if that bent nothing either.
+ShadowRay shadow_ray(Surface surface, LightSample light, bool is_punctual, vec3 brought) {
+    uint passable = !TRANSMISSION ? 0 : is_punctual ? MATERIAL_GLASS : MATERIAL_MAY_BE_PANE;
+    Query query = Query(FOR_SHADOW, passable, CUTOUTS ? random_bits() : 0);
     uvec4 media = media_towards(surface, light.direction);
+    ShadowRay shadow = ShadowRay(leave(surface, light.direction), light.distance, surface.triangle, query, media, brought);
     float cosine = dot(light.direction, surface.normal);
     bool is_past = is_past_terminator(surface, light.direction);
     if (VERTICES && (cosine > 0.0 || is_past)) {
         // A grazing ray starts from the curved surface, or the shadow's edge would follow the triangles.
-        ray.origin = surface.position + (surface.offset + surface.bulge * clamp(1.0 - cosine / GRAZING, 0.0, 1.0)) * surface.normal;
-        if (is_past) start = NO_TRIANGLE;
-        if (VOLUMES) media = surface.near_media;
+        shadow.ray.origin = surface.position + (surface.offset + surface.bulge * clamp(1.0 - cosine / GRAZING, 0.0, 1.0)) * surface.normal;
+        if (is_past) shadow.start = NO_TRIANGLE;
+        if (VOLUMES) shadow.media = surface.near_media;
     }
+    if (distance_to_floor(shadow.ray) < light.distance) shadow.light = vec3(0);
+    aim(shadow, surface.position + min(light.distance, 1e18) * light.direction);
+    return shadow;
+}
 
-    if (distance_to_floor(ray) < light.distance) return vec3(0);
+// What a shadow ray that meets no triangle brings.
+vec3 light_in_the_clear(ShadowRay shadow) {
+    return shadow.light * travel(shadow.media, shadow.ray, shadow.t_max);
+}
 
-    uint passable = !TRANSMISSION ? 0 : is_punctual ? MATERIAL_GLASS : MATERIAL_MAY_BE_PANE;
-    Query query = Query(FOR_SHADOW, passable, CUTOUTS ? random_bits() : 0);
-    vec3 share = vec3(1), end = surface.position + min(light.distance, 1e18) * light.direction;
+vec3 trace_shadow(ShadowRay shadow) {
+    vec3 end = shadow.ray.origin + min(shadow.t_max, 1e18) * shadow.ray.direction;
     for (uint panes = 0; panes <= MOST_PANES; panes++) {
-        // The origin has been moved off its surface, so aim again, or the ray could hit the lamp itself.
-        float t_max = FAR;
-        if (light.distance < FAR) {
-            t_max = dot(end - ray.origin, light.direction) > 0.0 ? length(end - ray.origin) : 0.0;
-            ray.direction = unit_or(end - ray.origin, light.direction);
-        }
-        Hit hit = intersect(ray, t_max, start, query);
-        if (hit.triangle == NONE) return share * travel(media, ray, t_max);
-        if (!shadows_cross_glass() || (scene.materials.at[triangle_at(hit.triangle).material].flags & passable) == 0) break;
+        Hit hit = intersect(shadow.ray, shadow.t_max, shadow.start, shadow.query);
+        if (hit.triangle == NONE) return light_in_the_clear(shadow);
+        if (ends_search(shadow.query, triangle_at(hit.triangle).material)) break;
 
-        Surface glass = surface_at(hit, ray);
-        share *= arrive(glass, media, ray, hit.t);
-        Bsdf bsdf = bsdf_at(glass, -ray.direction);
-        share *= is_punctual ? bsdf.passing : bsdf.straight;
-        if (max3(share) == 0.0) break;
-        media = media_towards(glass, ray.direction);
-        ray = leave(glass, ray.direction);
-        start = glass.triangle;
+        Surface glass = surface_at(hit, shadow.ray);
+        shadow.light *= arrive(glass, shadow.media, shadow.ray, hit.t);
+        Bsdf bsdf = bsdf_at(glass, -shadow.ray.direction);
+        shadow.light *= shadow.query.passable == MATERIAL_GLASS ? bsdf.passing : bsdf.straight;
+        if (max3(shadow.light) == 0.0) break;
+        shadow.media = media_towards(glass, shadow.ray.direction);
+        shadow.ray = leave(glass, shadow.ray.direction);
+        shadow.start = glass.triangle;
+        aim(shadow, end);
     }
     return vec3(0);
 }
 
-// One shadow ray for each kind of light that the scene has. With `glass_was_crossed`, an earlier shadow ray
+// With glossy materials, few of a subgroup's lanes have a shadow ray at any one time, and the others would wait for
+// them. So those rays wait instead, for joint_walk.glsl. Among matte ones that would cost more than it saves.
+#ifdef HAS_JOINT_WALK
+const bool SHADOWS_WAIT = GLOSS;
+#else
+const bool SHADOWS_WAIT = false;
+#endif
+
+ShadowRay waiting_shadows[3];
+uint waiting_shadow_count = 0;
+
+// With one kind of light this is a constant, and the array needs no memory.
+uint shadow_slot(uint index) {
+    return (LIGHT_KINDS & (LIGHT_KINDS - 1)) == 0 ? 0 : index;
+}
+
+// One shadow ray for each kind of light that the scene has. Returns what those that do not wait bring.
+// With `glass_was_crossed`, an earlier shadow ray
 // of this path has already brought the punctual light that comes through this surface's glass.
 // `without_model` gets what the same rays would bring if there were no model, and so none of its lamps.
-vec3 direct_light(Surface surface, Bsdf bsdf, bool glass_was_crossed, out vec3 without_model) {
+vec3 direct_light(Surface surface, Bsdf bsdf, vec3 throughput, bool glass_was_crossed, out vec3 without_model) {
     vec3 sum = without_model = vec3(0);
     for (uint kinds = LIGHT_KINDS; kinds != 0; kinds &= kinds - 1) {
         uint kind = kinds & -kinds;
@@ -80,8 +116,16 @@ vec3 direct_light(Surface surface, Bsdf bsdf, bool glass_was_crossed, out vec3 w
             share = unit_floats(uvec2(random_bits())).x < survival ? share / survival : vec3(0);
         }
         vec3 value = share * light.value;
-        if (max3(value) > 0.0) sum += value * transmittance(surface, light, is_punctual);
         if (kind != LIGHT_LAMPS) without_model += value;
+        if (max3(value) > 0.0) {
+            ShadowRay shadow = shadow_ray(surface, light, is_punctual, throughput * value);
+            bool is_dark = FLOOR && shadow.light == vec3(0);
+            if (SHADOWS_WAIT) {
+                if (!is_dark) waiting_shadows[shadow_slot(waiting_shadow_count++)] = shadow;
+            } else if (!is_dark) {
+                sum += trace_shadow(shadow);
+            }
+        }
     }
     return sum;
 }

@@ -5,6 +5,10 @@
 
 #extension GL_EXT_buffer_reference : require
 
+#ifndef RAY_QUERIES
+#define HAS_JOINT_WALK
+#endif
+
 #include "bindings.glsl"
 #include "constants.glsl"
 #include "random.glsl"
@@ -13,6 +17,16 @@
 #include "rejected.glsl"
 #include "model/path.glsl"
 #include "model/film.glsl"
+#ifdef HAS_JOINT_WALK
+#include "model/joint_walk.glsl"
+#endif
+
+Hit trace_rays(Ray ray, bool has_ray) {
+#ifdef HAS_JOINT_WALK
+    if (SHADOWS_WAIT) return walk_jointly(ray, has_ray);
+#endif
+    return next_hit(ray);
+}
 
 Film film_at(uvec2 pixel) {
     vec4 mean = trace.samples_held == 0 ? vec4(0) : imageLoad(newest_mean, ivec2(pixel));
@@ -38,16 +52,20 @@ void main() {
     if (keeps_film && !SHARES_PIXELS) film = film_at(pixel);
 
     uint index = trace.first_sample + sharer, end = is_in_picture ? trace.first_sample + trace.sample_count : 0;
-    bool path_goes_on = false;
+    bool has_path = false, path_goes_on = false;
     Ray ray;
     while (index < end) {
-        if (!path_goes_on) {
+        if (!has_path) {
             seed_random(pixel, index, trace.seed);
             ray = camera_ray(vec2(pixel) + jitter(index));
             start_path();
+            has_path = path_goes_on = true;
         }
-        path_goes_on = bounce(ray) && !traversal_cut_short;
-        if (!path_goes_on) {
+        Hit hit = trace_rays(ray, path_goes_on);
+        if (path_goes_on) path_goes_on = bounce(ray, hit);
+        // A path that has ended takes one more turn if shadow rays of its are still waiting.
+        has_path = (path_goes_on || waiting_shadow_count > 0) && !traversal_cut_short;
+        if (!has_path) {
             PathResult result = traversal_cut_short ? CUT_SHORT : result_of(path);
             if (SHARES_PIXELS) shared_results[first_result + index - trace.first_sample] = result;
             else add_result(film, result, index);

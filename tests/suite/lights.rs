@@ -222,7 +222,11 @@ fn aiming_at_lights_agrees_with_bouncing_alone() {
 
     let gpu = gpu();
     let edits = [
-        ["model/path.glsl", "direct_light(surface, bsdf, path.has_scattered, without_model);", "0.0;"],
+        [
+            "model/path.glsl",
+            "direct_light(surface, bsdf, path.throughput, path.has_scattered, without_model);",
+            "vec3(0);",
+        ],
         ["model/path.glsl", "path.bsdf_density = scattered.w;", ""],
     ];
     let (both, bouncing) = (render(&gpu, &settings), probe::patched(&gpu, &settings, &edits).read_mean().unwrap());

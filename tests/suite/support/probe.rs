@@ -59,7 +59,8 @@ pub fn sampling(gpu: &Arc<Gpu>, settings: &Settings, body: &str) -> Renderer {
     edits.extend(match entry {
         "trace.comp" => vec![[entry, "samples, take_sample(", "samples, probe("]],
         _ => vec![
-            [entry, "bounce(ray)", "false"],
+            [entry, "Hit hit = trace_rays(ray, path_goes_on);", ""],
+            [entry, "bounce(ray, hit)", "false"],
             [entry, "result_of(path)", "PathResult(probe(pixel, index), 0.0, 0.0, false, true)"],
         ],
     });
