@@ -34,10 +34,8 @@ vec4 environment_at(vec2 uv, float sine) {
     ivec2 first = clamp(ivec2(floor(position)), ivec2(-1), size - 1);
     ivec2 columns = ivec2(first.x < 0 ? size.x - 1 : first.x, first.x + 1 < size.x ? first.x + 1 : 0);
     ivec2 rows = clamp(first.y + ivec2(0, 1), 0, size.y - 1) * size.x;
-    // The radiance is filtered. The density is that of the nearest texel.
-    vec4 along = vec4(weight.xxx, step(0.5, weight.x)), down = vec4(weight.yyy, step(0.5, weight.y));
-    vec4 value = mix(mix(scene.environment.at[rows.x + columns.x], scene.environment.at[rows.x + columns.y], along),
-                     mix(scene.environment.at[rows.y + columns.x], scene.environment.at[rows.y + columns.y], along), down);
+    vec4 value = mix(mix(scene.environment.at[rows.x + columns.x], scene.environment.at[rows.x + columns.y], weight.x),
+                     mix(scene.environment.at[rows.y + columns.x], scene.environment.at[rows.y + columns.y], weight.x), weight.y);
     return vec4(scene.environment_strength * value.rgb, value.w / (2.0 * PI * PI * max(sine, 1e-6)));
 }
 
@@ -51,8 +49,11 @@ LightSample sample_environment(vec2 u) {
     uvec2 size = uvec2(scene.environment_size);
     uint row = pick_entry(scene.environment_cdfs, 0, size.y, u.y);
     uint column = pick_entry(scene.environment_cdfs, size.y + 1 + row * (size.x + 1), size.x, u.x);
-    // Kept off the texel's edge, where rounding would give the neighbour's density.
-    vec2 uv = (vec2(column, row) + clamp(u, 0.002, 0.998)) / vec2(size);
+    // A tent about the texel makes the density as smooth as the filtered radiance, which matters for a sun of few texels.
+    vec2 tent = sign(u - 0.5) * (1.0 - sqrt(1.0 - abs(2.0 * u - 1.0)));
+    vec2 uv = (vec2(column, row) + 0.5 + tent) / vec2(size);
+    // What would lie beyond a pole is folded back, as the filter repeats the last row there.
+    uv = vec2(fract(uv.x), 1.0 - abs(1.0 - abs(uv.y)));
     float around = 2.0 * PI * (fract(uv.x - scene.environment_turns) - 0.5), sine = sin(PI * uv.y);
     vec4 light = environment_at(uv, sine);
     if (light.w <= 0.0) return NO_LIGHT;

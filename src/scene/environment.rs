@@ -155,17 +155,7 @@ impl Environment {
 impl EnvironmentMap {
     fn new([width, height]: [usize; 2], pixels: &[Vec3]) -> Self {
         let sine = |y: usize| f64::from((PI * (y as f32 + 0.5) / height as f32).sin());
-        // The mean over a texel of what bilinear filtering makes of it and its neighbours.
-        let filtered = |x: usize, y: usize| {
-            let rows = [y.saturating_sub(1), y, (y + 1).min(height - 1)].into_iter().zip([0.125, 0.75, 0.125]);
-            let along = |y: usize| {
-                [width - 1, 0, 1]
-                    .into_iter()
-                    .zip([0.125, 0.75, 0.125])
-                    .map(move |(step, share)| share * pixels[y * width + (x + step) % width])
-            };
-            f64::from(rows.map(|(y, share)| share * along(y).sum::<Vec3>()).sum::<Vec3>().element_sum())
-        };
+        let brightness = |x: usize, y: usize| f64::from(pixels[y * width + x].element_sum());
         let row_sum = |y: usize| {
             sine(y) * pixels[y * width..][..width].iter().map(|pixel| f64::from(pixel.element_sum())).sum::<f64>()
         };
@@ -176,7 +166,7 @@ impl EnvironmentMap {
         // (Karlík et al., "MIS Compensation", 2019).
         let rows: Vec<_> = (0..height)
             .into_par_iter()
-            .map(|y| running_shares((0..width).map(|x| sine(y) * (filtered(x, y) - mean).max(0.0))))
+            .map(|y| running_shares((0..width).map(|x| sine(y) * (brightness(x, y) - mean).max(0.0))))
             .collect();
         let (over_rows, standing_out) = running_shares(rows.iter().map(|(_, total)| *total));
         let aimed = standing_out > 0.05 * energy;
