@@ -15,6 +15,7 @@ layout(push_constant) uniform TraceConstants {
     uint orthographic;
     float lens_radius;
     float focus_distance;
+    uvec2 guide_address;  // for models only: of what has been learned about their light, or 0
 } trace;
 
 const float PI = 3.14159265359;

@@ -140,6 +140,8 @@ pub enum View {
     Normals,
     /// Base colours
     Albedo,
+    /// What has been learned about a model's light: red for lights, green for bounces, blue for the sky
+    Guide,
 }
 
 /// A picture of the surfaces that the camera sees. Where it sees none, albedo and normal are 0.

@@ -234,6 +234,15 @@ Bsdf bsdf_at(Surface surface, vec3 towards_eye) {
     return bsdf;
 }
 
+vec3 rough_albedo(Bsdf bsdf) {
+    return GLOSS ? vec3(bsdf.albedo) : bsdf.diffuse;
+}
+
+// The chance of sampling the diffuse reflection and the sheen.
+float diffuse_chance(Bsdf bsdf) {
+    return max(1.0 - dot(bsdf.chances, vec4(1)) - bsdf.translucent_chance, 0.0);
+}
+
 // In the three functions below, rgb is the BSDF times the cosine, and w the density of sampling the direction.
 
 // Light from the far side.
@@ -262,8 +271,7 @@ vec4 evaluate_through(Bsdf bsdf, vec3 towards_light) {
 
 // Light from the eye's side.
 vec4 evaluate_reflection(Bsdf bsdf, vec3 towards_light) {
-    float diffuse_chance = max(1.0 - dot(bsdf.chances, vec4(1)) - bsdf.translucent_chance, 0.0);
-    vec4 sum = vec4(bsdf.diffuse, diffuse_chance) * max(dot(towards_light, bsdf.diffuse_normal), 0.0) / PI;
+    vec4 sum = vec4(bsdf.diffuse, diffuse_chance(bsdf)) * max(dot(towards_light, bsdf.diffuse_normal), 0.0) / PI;
     if (!GLOSS) return sum;
 
     vec3 normal = bsdf.facets.normal, facet = unit_or(bsdf.towards_eye + towards_light, normal);

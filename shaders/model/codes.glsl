@@ -21,10 +21,12 @@ const uint FEATURE_FLOOR = 32768;
 const uint FEATURE_BACKDROP = 65536;
 const uint FEATURE_CLAMP = 131072;
 const uint FEATURE_BEYOND_TEXELS = 262144;  // the geometry is too large for texel buffers
+const uint FEATURE_PEAKS = 524288;  // the environment has parts that stand out, such as a sun
+const uint FEATURE_LIGHT_TREES = 1048576;  // there are several lamps or punctual lights to choose among
 // The kinds of light that shadow rays aim at. They are feature bits too.
-const uint LIGHT_ENVIRONMENT = 524288;
-const uint LIGHT_LAMPS = 1048576;
-const uint LIGHT_PUNCTUAL = 2097152;
+const uint LIGHT_ENVIRONMENT = 2097152;
+const uint LIGHT_LAMPS = 4194304;
+const uint LIGHT_PUNCTUAL = 8388608;
 
 // A material's flags.
 const uint MATERIAL_DOUBLE_SIDED = 1;
@@ -66,8 +68,11 @@ const uint TEXTURE_NEAREST = 2;
 // Where invocations share a pixel, each traces at most this many samples of a dispatch.
 const uint SAMPLES_A_SHARER = 2;
 
-// Lamps are drawn in two steps: a block of this many, and one lamp within it.
-const uint LAMPS_A_BLOCK = 1024;
+// The guide's cells, and the tables in each.
+const uint MOST_CELLS = 4096;
+const uint TABLES = 4;
+const uint TABLE_SIDE = 16;
+const uint TABLE_ENTRIES = TABLE_SIDE * TABLE_SIDE;
 
 // The entries along each axis of the tables of albedos.
 const uint ALBEDO_SIDE = 32;

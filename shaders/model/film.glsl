@@ -19,7 +19,7 @@ const PathResult CUT_SHORT = PathResult(vec3(0), 0.0, 0.0, false, false);
 
 PathResult result_of(Path finished) {
     float shadow = shadow_on_floor(finished);
-    return PathResult(light_of(finished, shadow), finished.backdrop, shadow, finished.has_met_model, true);
+    return PathResult(light_of(finished, shadow), finished.backdrop, shadow, (finished.flags & MET_MODEL) != 0, true);
 }
 
 struct Film {

@@ -32,9 +32,10 @@ Surface floor_at(vec3 position, vec3 albedo) {
 vec3 open_floor_radiance(vec3 position) {
     vec3 irradiance = vec3(0);
     uint count = (LIGHT_KINDS & LIGHT_PUNCTUAL) != 0 ? min(scene.light_count, MOST_FLOOR_LIGHTS) : 0;
+    float lights_for_one = float(scene.light_count) / float(max(count, 1));
     for (uint i = 0; i < count; i++) {
-        LightSample light = sample_punctual(position, (float(i) + 0.5) / float(count));
-        irradiance += light.value * max(light.direction.y, 0.0) / float(count);
+        LightSample light = punctual_light(uint((float(i) + 0.5) * lights_for_one), position);
+        irradiance += light.value * max(light.direction.y, 0.0) * lights_for_one;
     }
     return scene.open_floor_radiance + irradiance / PI;
 }

@@ -1,4 +1,4 @@
-// Chooses directions towards the light: the environment, emissive triangles, and punctual lights.
+// The light that comes from the environment, from a lamp (an emissive triangle), and from a punctual light.
 
 struct LightSample {
     vec3 direction;
@@ -45,7 +45,8 @@ vec4 environment(vec3 direction) {
     return environment_at(vec2(fract(turns + 0.5 + scene.environment_turns), atan(sine, direction.y) / PI), sine);
 }
 
-LightSample sample_environment(vec2 u) {
+// A direction towards what stands out in the map.
+LightSample sample_peaks(vec2 u) {
     uvec2 size = uvec2(scene.environment_size);
     uint row = pick_entry(scene.environment_cdfs, 0, size.y, u.y);
     uint column = pick_entry(scene.environment_cdfs, size.y + 1 + row * (size.x + 1), size.x, u.x);
@@ -60,25 +61,13 @@ LightSample sample_environment(vec2 u) {
     return LightSample(normalize(vec3(sine * cos(around), cos(PI * uv.y), sine * sin(around))), FAR, light.rgb / light.w, light.w);
 }
 
-// The density, over directions, of drawing a point on a lamp.
+// The density, over directions, of drawing a point on a lamp by its power.
 float lamp_density(PackedMaterial material, float distance, float cosine) {
     return material.lamp_density * distance * distance / max(abs(cosine), 1e-9);
 }
 
-// By its power. One table of floats could not tell millions of lamps apart, so there are two levels.
-uint pick_lamp(inout float u) {
-    uint blocks = (scene.lamp_count + LAMPS_A_BLOCK - 1) / LAMPS_A_BLOCK;
-    uint block = blocks > 1 ? pick_entry(scene.lamp_cdf, 0, blocks, u) : 0, first = block * LAMPS_A_BLOCK;
-    // Each pick uses up some of the number's bits.
-    if (blocks > 64) u = unit_floats(uvec2(random_bits())).x;
-    uint lamp = first + pick_entry(scene.lamp_cdf, blocks + 1 + first + block, min(scene.lamp_count - first, LAMPS_A_BLOCK), u);
-    if (blocks > 1) u = unit_floats(uvec2(random_bits())).x;
-    return lamp;
-}
-
-// A lamp, and a point on it.
-LightSample sample_lamp(vec3 from, vec2 u) {
-    Triangle lamp = scene.lamps.at[pick_lamp(u.x)];
+// A point on a lamp. `favour` is the lamp's chance of being drawn, over its share of the power.
+LightSample sample_lamp(Triangle lamp, float favour, vec3 from, vec2 u) {
     vec3 weights = vec3(1.0 - sqrt(u.x), sqrt(u.x) * vec2(1.0 - u.y, u.y));
     vec3 ab = lamp.b - lamp.a, ac = lamp.c - lamp.a, point = lamp.a + (weights.y * ab + weights.z * ac);
     vec3 normal = unit_or(cross(ab, ac), vec3(0)) * (lamp.id != 0 ? -1.0 : 1.0);
@@ -95,53 +84,25 @@ LightSample sample_lamp(vec3 from, vec2 u) {
         material.clearcoat *= look_up(scene.textures.at[material.clearcoat_texture], interpolate(lamp.corners, weights).uvs).r;
     }
     emission *= through_coat(material.clearcoat, cosine);
-    float density = lamp_density(material, distance, cosine);
+    float density = favour * lamp_density(material, distance, cosine);
     // The shadow ray stops short by the rounding errors of its two ends, seen along the ray.
     float error = exp2(-19.0) * (max3(abs(point)) + max3(abs(ab) + abs(ac)) + distance);
     return LightSample(direction, distance - error / cosine, emission * coverage(lamp, weights) / density, density);
 }
 
-LightSample sample_punctual(vec3 from, float u) {
-    PackedLight light = scene.lights.at[min(uint(u * float(scene.light_count)), scene.light_count - 1)];
-    vec3 intensity = light.intensity * (scene.light_strength * float(scene.light_count));
-    if (light.directional != 0) return LightSample(-light.direction, FAR, intensity, FAR);
-    float distance = max(length(light.position - from), 1e-15), share_of_range = distance * light.inverse_range;
-    vec3 direction = (light.position - from) / distance;
-    float cone = clamp(light.cone_offset - light.cone_scale * dot(light.direction, direction), 0.0, 1.0);
-    float within_range = max(1.0 - share_of_range * share_of_range * share_of_range * share_of_range, 0.0);
-    float falloff = cone * cone * within_range / (distance * distance);
-    return LightSample(direction, distance * (1.0 - exp2(-14.0)), intensity * falloff, FAR);
+// What a light's cone and range leave of it.
+float share_within_reach(PackedLight light, vec3 point) {
+    if (light.directional != 0) return 1.0;
+    float distance = max(length(light.position - point), 1e-15), share_of_range = distance * light.inverse_range;
+    float cone = clamp(light.cone_offset - light.cone_scale * dot(light.direction, (light.position - point) / distance), 0.0, 1.0);
+    return cone * cone * max(1.0 - share_of_range * share_of_range * share_of_range * share_of_range, 0.0);
 }
 
-// One sample of one kind of light. Where there are several lights, a few candidates are drawn and one
-// is kept by how much it would give this point, since a candidate costs far less than a shadow ray
-// (resampled importance sampling; Talbot et al., 2005).
-LightSample sample_light(uint kind, Surface surface, vec2 u) {
-    if ((LIGHT_KINDS & LIGHT_ENVIRONMENT) != 0 && kind == LIGHT_ENVIRONMENT) return sample_environment(u);
-    bool lamps = (LIGHT_KINDS & LIGHT_LAMPS) != 0 && kind == LIGHT_LAMPS;
-    uint candidates = lamps ? scene.lamp_candidates : min(scene.light_count, 8);
-
-    LightSample kept = NO_LIGHT;
-    float total = 0.0, kept_weight = 1.0;
-    for (uint i = 0; i < candidates; i++) {
-        vec2 spread = vec2(min((float(i) + u.x) / float(candidates), 0.9999999), fract(u.y + 0.618034 * float(i)));
-        LightSample candidate = NO_LIGHT;
-        if (lamps) candidate = sample_lamp(surface.position, spread);
-        else if ((LIGHT_KINDS & LIGHT_PUNCTUAL) != 0) candidate = sample_punctual(surface.position, spread.x);
-
-        float cosine = dot(candidate.direction, surface.normal);
-        if (VERTICES && surface.bulge > 0.0) cosine = max(cosine, dot(candidate.direction, surface.smooth_normal));
-        if (lets_light_through(surface)) cosine = abs(cosine);
-        // Shading normals can make much of light that only grazes the triangle.
-        float weight = cosine > 0.0 ? average(candidate.value) * (cosine + 0.1) : 0.0;
-        // A sun may outshine every other light and yet be hidden, so brightness counts for less there.
-        if (!lamps) weight = sqrt(weight);
-        total += weight;
-        if (weight > 0.0 && unit_floats(uvec2(random_bits())).x * total <= weight) {
-            kept = candidate;
-            kept_weight = weight;
-        }
-    }
-    kept.value *= total / (kept_weight * float(candidates));
-    return kept;
+LightSample punctual_light(uint index, vec3 from) {
+    PackedLight light = scene.lights.at[index];
+    vec3 intensity = light.intensity * scene.light_strength;
+    if (light.directional != 0) return LightSample(-light.direction, FAR, intensity, FAR);
+    float distance = max(length(light.position - from), 1e-15), falloff = share_within_reach(light, from) / (distance * distance);
+    vec3 direction = (light.position - from) / distance;
+    return LightSample(direction, distance * (1.0 - exp2(-14.0)), intensity * falloff, FAR);
 }

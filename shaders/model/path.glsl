@@ -10,12 +10,22 @@
 #include "model/bsdf.glsl"
 #include "model/lights.glsl"
 #include "model/floor.glsl"
+#include "guide/guide.glsl"
+#include "guide/notes.glsl"
+#include "model/light_tree.glsl"
+#include "model/light_choice.glsl"
+#include "model/steering.glsl"
 #include "model/shadows.glsl"
 
 // A path that carries less than this share of its light may be ended by Russian roulette.
 const float ROULETTE_BELOW = 0.25;
 // A direction that was drawn with a higher density than this counts as that of a mirror or of smooth glass.
 const float SMOOTH_DENSITY = 1000.0;
+
+// A path's flags. As bools, each would take a pair of the few scalar registers that AMD's GPUs have.
+const uint IN_VIEW = 1;    // it has passed nothing but smooth glass, so it still sees as the camera does
+const uint SCATTERED = 2;  // at something that is not smooth
+const uint MET_MODEL = 4;  // as the camera's ray
 
 struct Path {
     vec3 light;            // found so far
@@ -24,13 +34,13 @@ struct Path {
     uvec4 media;           // which the ray is in
     PlacedTriangle start;  // which the ray leaves
     float bsdf_density;    // of the ray's direction; FAR where no light sample competes with it
+    Place place;           // of the last bounce
+    float steered;         // how many times likelier the guide has made this path
     float travelled;       // since the last bounce
     uint segment;
     uint panes;
-    bool is_in_view;       // it has passed nothing but smooth glass, so it still sees as the camera does
-    bool has_scattered;    // at something that is not smooth
+    uint flags;
     float place_in_spectrum;  // drawn at the start, and negative once it has been used
-    bool has_met_model;    // as the camera's ray
     float backdrop;        // the share of it that the camera sees this way
 
     // Where the camera sees the floor, the path goes on as if that were white, to measure its shadow.
@@ -39,19 +49,23 @@ struct Path {
     float without_model;   // what this very path would have found there with no model
 } path;
 
+bool path_is(uint flag) {
+    return (path.flags & flag) != 0;
+}
+
 void start_path() {
     path.light = path.settled_light = path.behind_floor = vec3(0);
     path.backdrop = path.open_floor = path.without_model = 0.0;
-    path.has_met_model = false;
     path.throughput = vec3(1);
     path.media = AIR;
     path.start = NO_TRIANGLE;
     path.bsdf_density = FAR;
+    path.place = NOWHERE;
+    path.steered = 1.0;
     path.travelled = 0.0;
     path.segment = 1;
     path.panes = 0;
-    path.is_in_view = true;
-    path.has_scattered = false;
+    path.flags = IN_VIEW;
     path.place_in_spectrum = DISPERSION ? random2().x : 0.0;
     wavelength = YELLOW;
 }
@@ -89,7 +103,7 @@ vec3 light_of(Path finished, float shadow) {
 // A backdrop shows wherever the camera would see the environment. One alpha cannot hold the colour of tinted
 // glass, so that part of the throughput is left to the environment.
 void split_off_backdrop() {
-    if (!BACKDROP || !path.is_in_view) return;
+    if (!BACKDROP || !path_is(IN_VIEW)) return;
     path.backdrop = -max3(-path.throughput);
     path.throughput -= path.backdrop;
 }
@@ -97,7 +111,7 @@ void split_off_backdrop() {
 // Sets the path on the floor, which hides this light. Returns the floor's albedo.
 vec3 land_on_floor(vec3 position, vec3 behind) {
     vec3 open = open_floor_radiance(position);
-    if (path.is_in_view && average(open) > 0.0) {
+    if (path_is(IN_VIEW) && average(open) > 0.0) {
         path.settled_light += clamped(path.light);
         path.behind_floor = path.throughput * behind;
         path.open_floor = average(open);
@@ -113,9 +127,17 @@ vec3 land_on_floor(vec3 position, vec3 behind) {
 
 void gather_emission(Surface surface, vec3 direction) {
     if (!surface.front && (surface.material.flags & MATERIAL_DOUBLE_SIDED) == 0) return;
-    float density = lamp_density(surface.material, path.travelled, dot(direction, surface.normal));
+    uint cluster = NONE;
+    float density = 0.0;
+    if ((LIGHT_KINDS & LIGHT_LAMPS) != 0 && surface.material.lamp_density > 0.0 && path.bsdf_density != FAR) {
+        float favour = favour_of(surface.triangle, path.place, surface.position - path.travelled * direction, cluster);
+        density = favour * lamp_density(surface.material, path.travelled, dot(direction, surface.normal));
+    }
     vec3 emission = surface.material.emission * through_coat(surface.material.clearcoat, dot(direction, surface.coat_normal));
-    gather(path.throughput * emission * mis_weight(path.bsdf_density, density));
+    vec3 found = path.throughput * emission * mis_weight(path.bsdf_density, density);
+    gather(found);
+    note_bounce(found);
+    note_cluster(LIGHT_LAMPS, cluster, found);
 }
 
 // Decides whether the ray goes straight on. If so, that spends no segment.
@@ -135,7 +157,7 @@ bool passes_straight(Surface surface, Bsdf bsdf) {
 }
 
 Query query_of_path() {
-    return Query(path.is_in_view ? FOR_CAMERA : FOR_BOUNCE, 0, CUTOUTS ? random_bits() : 0);
+    return Query(path_is(IN_VIEW) ? FOR_CAMERA : FOR_BOUNCE, 0, CUTOUTS ? random_bits() : 0);
 }
 
 Hit next_hit(Ray ray) {
@@ -150,20 +172,24 @@ bool reach_surface(Ray ray, Hit hit, out Surface surface) {
         path.throughput *= travel(path.media, ray, to_floor);
         split_off_backdrop();
         if (!FLOOR || to_floor == FAR) {
-            gather(path.throughput * sky.rgb * mis_weight(path.bsdf_density, sky.w));
+            vec3 found = path.throughput * sky.rgb * mis_weight(path.bsdf_density, environment_density(path.place, ray.direction, sky.w));
+            gather(found);
+            note_bounce(found);
+            if (path.bsdf_density != FAR) note_environment(ray.direction, found);
             return false;
         }
         vec3 position = ray.origin + to_floor * ray.direction;
         surface = floor_at(position, land_on_floor(position, sky.rgb));
         return true;
     }
-    path.has_met_model = path.has_met_model || path.is_in_view;
+    if (path_is(IN_VIEW)) path.flags |= MET_MODEL;
     surface = surface_at(hit, ray);
     choose_wavelength(surface);
     path.throughput *= arrive(surface, path.media, ray, hit.t);
     path.travelled += hit.t;
     if ((surface.material.flags & MATERIAL_UNLIT) != 0) {
         gather(path.throughput * surface.material.base_colour.rgb);
+        note_bounce(path.throughput * surface.material.base_colour.rgb);
         return false;
     }
     gather_emission(surface, ray.direction);
@@ -175,38 +201,47 @@ bool bounce(inout Ray ray, Hit hit) {
     Surface surface;
     if (!reach_surface(ray, hit, surface)) return false;
     path.start = surface.triangle;
-    bool measures_shadow = FLOOR && path.is_in_view && path.open_floor > 0.0;
+    bool measures_shadow = FLOOR && path_is(IN_VIEW) && path.open_floor > 0.0;
 
     Bsdf bsdf = bsdf_at(surface, -ray.direction);
     vec3 direction = ray.direction;
     if (!TRANSMISSION || !passes_straight(surface, bsdf)) {
         if (path.segment++ >= trace.depth) return false;
-        vec3 without_model;
-        path.light += direct_light(surface, bsdf, path.throughput, path.has_scattered, without_model);
+        // The floor's shadow is measured against the very light that the guide would learn to be hidden.
+        Place place = measures_shadow ? NOWHERE : place_at(surface.position, surface.normal, !path_is(SCATTERED));
+        note_arrival(place, surface.position, path.throughput * rough_albedo(bsdf));
+        vec3 without_model, direct = direct_light(surface, bsdf, place, path.throughput, path_is(SCATTERED), without_model);
+        path.light += direct;
         if (measures_shadow) {
             path.without_model = average(without_model);
             path.throughput *= soft_shadow_kept(surface.position);
         }
 
         vec2 u = random2(), choices = random2();
-        if (!sample_bsdf(bsdf, u, choices.x, direction)) return false;
+        bool has_direction = sample_bounce(place, bsdf, u, choices.x, direction);
+        note_departure(direct, direction);
+        if (!has_direction) return false;
         vec4 scattered = evaluate_bsdf(bsdf, direction);
         if (scattered.w <= 0.0) return false;
-        path.throughput *= scattered.rgb / scattered.w;
+        float density = bounce_density(place, bsdf, direction, scattered.w);
+        path.throughput *= scattered.rgb / density;
+        path.steered *= density / scattered.w;
 
-        // Russian roulette: end dim paths at random, and let the survivors carry their light.
-        float survival = min(max3(path.throughput) / ROULETTE_BELOW, 1.0);
+        // Russian roulette: end dim paths at random, and let the survivors carry their light. One that has been steered
+        // is dim because it is on its way to the light.
+        float survival = min(max3(path.throughput) * path.steered / ROULETTE_BELOW, 1.0);
         if (choices.y >= survival) return false;
         path.throughput /= survival;
 
         if (measures_shadow) {
             vec4 sky = environment(direction);
-            path.without_model = average(without_model + path.throughput * sky.rgb * mis_weight(scattered.w, sky.w));
+            path.without_model = average(without_model + path.throughput * sky.rgb * mis_weight(density, sky.w));
         }
-        path.bsdf_density = scattered.w;
+        path.bsdf_density = density;
+        path.place = place;
         path.travelled = 0.0;
-        path.has_scattered = path.has_scattered || scattered.w < SMOOTH_DENSITY;
-        path.is_in_view = TRANSMISSION && path.is_in_view && !path.has_scattered && dot(direction, surface.normal) < 0.0;
+        if (scattered.w < SMOOTH_DENSITY) path.flags |= SCATTERED;
+        if (!TRANSMISSION || path_is(SCATTERED) || dot(direction, surface.normal) >= 0.0) path.flags &= ~IN_VIEW;
     }
     path.media = media_towards(surface, direction);
     ray = leave(surface, direction);

@@ -5,6 +5,7 @@
 // bounce, and when an invocation is out of turns, the next takes it up. Lavapipe runs them one after another.
 
 #extension GL_EXT_buffer_reference : require
+#extension GL_EXT_buffer_reference_uvec2 : require
 #extension GL_EXT_control_flow_attributes : require
 #define IN_ONE_TURN [[unroll]]
 

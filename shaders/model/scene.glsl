@@ -26,6 +26,8 @@ const bool FLOOR = (FEATURES & FEATURE_FLOOR) != 0;
 const bool BACKDROP = (FEATURES & FEATURE_BACKDROP) != 0;
 const bool CLAMP = (FEATURES & FEATURE_CLAMP) != 0;
 const bool BEYOND_TEXELS = (FEATURES & FEATURE_BEYOND_TEXELS) != 0;
+const bool PEAKS = (FEATURES & FEATURE_PEAKS) != 0;
+const bool LIGHT_TREES = (FEATURES & FEATURE_LIGHT_TREES) != 0;
 const uint LIGHT_KINDS = FEATURES & (LIGHT_ENVIRONMENT | LIGHT_LAMPS | LIGHT_PUNCTUAL);
 
 // A function, because Debian 12's glslang makes invalid SPIR-V of it as a constant.
@@ -64,12 +66,13 @@ struct Instance {
     mat3x4 to_object;  // the rows of an affine map
     mat3x4 to_world;
     int root;  // of its tree or, for ray queries, its first triangle
+    uint placement;  // its number, whatever order the instances are in
 };
 
 struct PackedMaterial {
     vec4 base_colour;
     vec3 emission;
-    float lamp_density;  // light sampling's probability for a unit of its area
+    float lamp_density;  // the probability for a unit of its area, if lamps are drawn by their power
     vec3 specular_colour;
     float specular;
     vec3 sheen_colour;
@@ -126,12 +129,34 @@ struct PackedLight {
     float cone_offset;
 };
 
+// Some lamps, or some punctual lights.
+struct LightNode {
+    vec3 centre;
+    float radius;
+    vec3 facing;  // the mean of the ways in which they shine
+    float power;  // as a share of the tree's
+    uint first;   // of its lamps. In a leaf of punctual lights, the one light
+    uint count;
+    uint start;   // of its children or, in a leaf of lamps, of its running sums
+    uint child_count;
+};
+
+// Tells which lamp a ray has hit.
+struct LampName {
+    uint placement;
+    uint triangle;
+    uint lamp;
+    uint cluster;
+};
+
 ARRAY(Triangles, Triangle, 16);
 ARRAY(Vertices, Vertex, 16);
 ARRAY(Instances, Instance, 16);
 ARRAY(Materials, PackedMaterial, 16);
 ARRAY(Textures, PackedTexture, 16);
 ARRAY(Lights, PackedLight, 16);
+ARRAY(LightTree, LightNode, 16);
+ARRAY(LampNames, LampName, 16);
 
 layout(set = 1, binding = 0) uniform ModelUniforms {
     Texels nodes;
@@ -142,8 +167,11 @@ layout(set = 1, binding = 0) uniform ModelUniforms {
     Materials materials;
     Textures textures;
     Triangles lamps;  // the emissive triangles, in world space
-    Floats lamp_cdf;  // over the blocks, then over each block's lamps
+    Floats lamp_cdfs;  // over the lamps of each leaf
+    LampNames lamp_names;  // sorted by placement, and then by triangle
+    LightTree lamp_tree;  // the root, and then the clusters
     Lights lights;
+    LightTree punctual_tree;
     Vectors environment;  // radiance, and the probability for a unit of the map's area
     Floats environment_cdfs;  // over the rows, then over each row's texels
     Vectors albedo_table;
@@ -152,12 +180,15 @@ layout(set = 1, binding = 0) uniform ModelUniforms {
     ivec2 environment_size;
     int root;
     uint lamp_count;
-    uint lamp_candidates;
+    uint lamp_clusters;
+    uint punctual_clusters;
     uint light_count;
     float environment_strength;
     float environment_turns;
     float light_strength;  // a factor on the punctual lights
     float clamp;
+    vec3 guide_corner;  // of the cube that the guide divides
+    float guide_side;
     vec4 footprint;  // the model's least x and z, then its most
     vec3 open_floor_radiance;  // of a white floor in the environment alone
     uint floor_material;

@@ -87,45 +87,65 @@ const bool SHADOWS_WAIT = false;
 ShadowRay waiting_shadows[3];
 uint waiting_shadow_count = 0;
 
-// With one kind of light this is a constant, and the array needs no memory.
+// Then the loop over the kinds is compiled away, and the array needs no memory.
+const bool HAS_ONE_KIND = (LIGHT_KINDS & (LIGHT_KINDS - 1)) == 0;
+
 uint shadow_slot(uint index) {
-    return (LIGHT_KINDS & (LIGHT_KINDS - 1)) == 0 ? 0 : index;
+    return HAS_ONE_KIND ? 0 : index;
 }
 
-// One shadow ray for each kind of light that the scene has. Returns what those that do not wait bring.
-// With `glass_was_crossed`, an earlier shadow ray
+// What the surface sends on of a chosen light, if nothing is in the way. With `glass_was_crossed`, an earlier shadow ray
 // of this path has already brought the punctual light that comes through this surface's glass.
-// `without_model` gets what the same rays would bring if there were no model, and so none of its lamps.
-vec3 direct_light(Surface surface, Bsdf bsdf, vec3 throughput, bool glass_was_crossed, out vec3 without_model) {
-    vec3 sum = without_model = vec3(0);
-    for (uint kinds = LIGHT_KINDS; kinds != 0; kinds &= kinds - 1) {
-        uint kind = kinds & -kinds;
-        bool is_punctual = (LIGHT_KINDS & LIGHT_PUNCTUAL) != 0 && kind == LIGHT_PUNCTUAL;
-        LightSample light = sample_light(kind, surface, random2());
+vec3 light_scattered(Surface surface, Bsdf bsdf, Place place, ChosenLight chosen, bool glass_was_crossed) {
+    LightSample light = chosen.light;
+    Bsdf lit = bsdf;
+    bool is_past = is_past_terminator(surface, light.direction);
+    if (is_past) lit.geometric_normal = surface.smooth_normal;
+    if (glass_was_crossed) lit.thin = lit.tint = vec3(0);
+    vec4 scattered = evaluate_bsdf(lit, light.direction);
+    // No bounce goes past the terminator, so none competes there.
+    float weight = is_past ? chosen.past_terminator : mis_weight(light.density, bounce_density(place, bsdf, light.direction, scattered.w));
+    vec3 share = scattered.rgb * weight;
+    if (GLOSS) {
+        // Russian roulette: off its peak, a smooth surface takes so little from a light that most rays can be spared.
+        float survival = min(max3(share) / max(FAINT * bsdf.albedo, 1e-30), 1.0);
+        share = unit_floats(uvec2(random_bits())).x < survival ? share / survival : vec3(0);
+    }
+    return share * light.value;
+}
 
-        Bsdf lit = bsdf;
-        bool is_past = is_past_terminator(surface, light.direction);
-        if (is_past) lit.geometric_normal = surface.smooth_normal;
-        if (is_punctual && glass_was_crossed) lit.thin = lit.tint = vec3(0);
-        vec4 scattered = evaluate_bsdf(lit, light.direction);
-        // No bounce goes past the terminator, so none competes there.
-        vec3 share = scattered.rgb * mis_weight(light.density, is_past ? 0.0 : scattered.w);
-        if (GLOSS) {
-            // Russian roulette: off its peak, a smooth surface takes so little from a light that most rays can be spared.
-            float survival = min(max3(share) / max(FAINT * bsdf.albedo, 1e-30), 1.0);
-            share = unit_floats(uvec2(random_bits())).x < survival ? share / survival : vec3(0);
+// At most one shadow ray for each kind of light that the scene has. Returns what those that do not wait bring.
+// `without_model` gets what the same rays would bring if there were no model, and so none of its lamps.
+vec3 direct_light(Surface surface, Bsdf bsdf, Place place, vec3 throughput, bool glass_was_crossed, out vec3 without_model) {
+    vec3 sum = without_model = vec3(0);
+    if (LIGHT_KINDS == 0) return sum;
+    vec2 u = random2();
+    vec3 chances = shadow_chances(place), places_in_chances = spread_over(chances, u.x);
+    uint kinds = kinds_where(lessThan(places_in_chances, chances));
+    do {
+        uint kind = kinds & -kinds;
+        kinds -= kind;
+        bool is_punctual = is_kind(kind, LIGHT_PUNCTUAL);
+        ChosenLight chosen = ChosenLight(NO_LIGHT, NONE, 0.0);
+        vec3 value = vec3(0);
+        if (kind != 0) {
+            float chance = of_kind(chances, kind);
+            chosen = choose_light(kind, chance, place, surface, vec2(min(of_kind(places_in_chances, kind) / chance, 0.9999999), u.y));
+            value = light_scattered(surface, bsdf, place, chosen, is_punctual && glass_was_crossed);
         }
-        vec3 value = share * light.value;
         if (kind != LIGHT_LAMPS) without_model += value;
-        if (max3(value) > 0.0) {
-            ShadowRay shadow = shadow_ray(surface, light, is_punctual, throughput * value);
-            bool is_dark = FLOOR && shadow.light == vec3(0);
+        ShadowRay shadow = shadow_ray(surface, chosen.light, is_punctual, throughput * value);
+        // This stands outside the other conditions, each of which would keep registers during the walk.
+        if (max3(shadow.light) > 0.0) {
             if (SHADOWS_WAIT) {
-                if (!is_dark) waiting_shadows[shadow_slot(waiting_shadow_count++)] = shadow;
-            } else if (!is_dark) {
-                sum += trace_shadow(shadow);
+                waiting_shadows[shadow_slot(waiting_shadow_count++)] = shadow;
+            } else {
+                vec3 brought = trace_shadow(shadow);
+                if (is_kind(kind, LIGHT_ENVIRONMENT)) note_environment(chosen.light.direction, brought);
+                else note_cluster(kind, chosen.cluster, brought);
+                sum += brought;
             }
         }
-    }
+    } while (!HAS_ONE_KIND && kinds != 0);
     return sum;
 }

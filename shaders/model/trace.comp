@@ -4,6 +4,7 @@
 // its neighbours.
 
 #extension GL_EXT_buffer_reference : require
+#extension GL_EXT_buffer_reference_uvec2 : require
 
 #ifndef RAY_QUERIES
 #define HAS_JOINT_WALK

@@ -2,6 +2,7 @@
 // The passes of a model.
 
 #extension GL_EXT_buffer_reference : require
+#extension GL_EXT_buffer_reference_uvec2 : require
 
 #include "bindings.glsl"
 #include "constants.glsl"
@@ -17,6 +18,7 @@
 #include "model/fresnel.glsl"
 #include "model/lights.glsl"
 #include "model/floor.glsl"
+#include "guide/guide.glsl"
 #include "passes/pass.glsl"
 
 // What is smoother than this shows other things clearly.
@@ -36,6 +38,16 @@ vec3 direction_past(Surface surface, vec3 direction) {
     return refracted == vec3(0) ? mirrored : refracted;
 }
 
+// What a cell does with its rays. Its brightness is patterned, so that the cells can be told apart.
+vec3 guide_colour(Surface surface) {
+    Place place = place_at(surface.position, surface.normal, false);
+    if (place.cell == NONE) return vec3(0.5);
+    Cell cell = guide.cells[place.cell];
+    uint pattern = xxhash32(guide.notebooks[place.cell].corner, guide.notebooks[place.cell].level);
+    vec3 shares = vec3(max(cell.shadow_chances.y, cell.shadow_chances.z), cell.steering / MOST_STEERING, cell.shadow_chances.x);
+    return mix(vec3(0.2), vec3(1), shares) * mix(0.7, 1.0, unit_floats(uvec2(pattern)).x);
+}
+
 // Where a mirror or glass shows only the background, it keeps its own normal and colour.
 bool first_hit(Ray ray, out FirstHit first) {
     blends_by_half = trace.first_sample == 0;
@@ -52,6 +64,7 @@ bool first_hit(Ray ray, out FirstHit first) {
         first.normal = surface.shading_normal;
         // A volume is crossed twice, and gives its colour once.
         first.albedo *= crosses && is_volume(surface) ? sqrt(surface.material.base_colour.rgb) : surface.material.base_colour.rgb;
+        if (QUANTITY == GUIDE) first.albedo = guide_colour(surface);
         if (onward == vec3(0)) break;
         if (!crosses) purpose = FOR_BOUNCE;
         ray = leave(surface, onward);

@@ -3,7 +3,7 @@
 #include "layers.glsl"
 
 // The order is that of `Quantity` in src/shaders/interface.rs.
-const uint NORMAL = 1, ALBEDO = 2, RANDOM = 3, PICK = 4, SURFACE = 5;
+const uint NORMAL = 1, ALBEDO = 2, RANDOM = 3, PICK = 4, SURFACE = 5, GUIDE = 6;
 layout(constant_id = 4) const uint QUANTITY = NORMAL;
 
 // The depth where nothing is seen, as Blender has it.

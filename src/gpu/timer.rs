@@ -54,6 +54,11 @@ impl Timer {
         }
     }
 
+    /// Whether a command buffer's time has yet to be collected.
+    pub fn is_running(&self, index: usize) -> bool {
+        self.running[index].is_some()
+    }
+
     /// Reads a command buffer's time, once its submit has finished.
     pub fn collect(&mut self, index: usize) -> Result<()> {
         let Some((work, recorded)) = self.running[index].take() else { return Ok(()) };

@@ -1,9 +1,11 @@
 //! One mean in the making: its image pair, the frame loop that feeds it, and how far it has come.
 
 use super::batch::{Batch, Quota, Split};
+use super::guide::Guide;
 use super::layers::Layers;
 use super::pacer::Pacer;
 use super::progress::Progress;
+use super::syllabus::Stage;
 use super::tracer::Tracer;
 use super::transfer;
 use crate::accumulation::Accumulation;
@@ -47,6 +49,10 @@ pub struct Accumulator {
     /// For clearing the count of rejected samples, and for reading it.
     count_commands: Commands,
     images: Accumulation,
+    /// Made when it is first needed.
+    guide: Option<Guide>,
+    /// Every restart sets it. Without learning, the mean is as right, but cannot be resumed or traced again.
+    pub may_learn: bool,
     pub pacer: Pacer,
     series: Series,
     /// All that its dispatches have in common.
@@ -71,6 +77,8 @@ impl Accumulator {
             frame: Frame::new(gpu, &format!("{name} frame"))?,
             count_commands: Commands::new(gpu, &format!("{name} count"))?,
             images: Accumulation::new(gpu, name, layers.image_size(size))?,
+            guide: None,
+            may_learn: true,
             pacer: Pacer::new(&gpu.adapter),
             series: Series::default(),
             constants: TraceConstants::default(),
@@ -134,7 +142,6 @@ impl Accumulator {
     /// Starts from no samples. Nothing is cleared and the images keep their roles: the next trace is
     /// told that the mean is empty. `size` may be less than the images' own.
     pub fn restart(&mut self, integral: &Integral, size: [u32; 2], series: Series) {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
         let (camera, film) = (&integral.camera, integral.camera.film(size));
         self.constants = TraceConstants {
             eye: (camera.eye - integral.scene.origin()).as_vec3(),
@@ -144,12 +151,20 @@ impl Accumulator {
             orthographic: camera.orthographic.is_some().into(),
             lens_radius: camera.aperture as f32,
             focus_distance: camera.focus_distance() as f32,
-            first_sample: series.first_sample,
             seed: integral.seed,
             depth: integral.depth,
             size,
             ..Default::default()
         };
+        self.guide.iter_mut().for_each(Guide::forget);
+        self.may_learn = true;
+        self.restart_series(series);
+    }
+
+    /// The same for other samples of the same picture, which keeps what has been learned.
+    pub fn restart_series(&mut self, series: Series) {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+        self.constants.first_sample = series.first_sample;
         if series.quantity != self.series.quantity {
             self.pacer.forget();
         }
@@ -189,14 +204,41 @@ impl Accumulator {
         let mut batch = Batch::empty(self.progress);
         if let Some(quota) = quota {
             let (quantity, affordable) = (self.series.quantity, self.affordable_samples(self.size()) as u32);
+            let stage = self.stage(tracer);
+            let guide = if stage.rounds == 0 {
+                Some(0)
+            } else {
+                self.guide.as_ref().and_then(|guide| guide.after(stage.rounds))
+            };
+            let Some(guide) = guide else {
+                return Batch { rounds_to_learn: quota.allows_more(self.progress).then_some(stage.rounds), ..batch };
+            };
             let split = Split {
                 most_samples_a_sweep: self.samples_a_sweep(tracer),
                 most_samples_of_several_frames: if tracer.may_split_freely(quantity) { affordable } else { 0 },
                 shares_pixels: tracer.shares_pixels(quantity),
+                end: stage.end - self.series.first_sample,
             };
-            batch.fill(&quota, self.constants, split, self.pacer.budget());
+            batch.fill(&quota, TraceConstants { guide_address: guide, ..self.constants }, split, self.pacer.budget());
         }
         batch
+    }
+
+    /// That of the next sample.
+    fn stage(&self, tracer: &Tracer) -> Stage {
+        match self.may_learn && tracer.is_guided(self.series.quantity) {
+            true => Stage::of_sample(self.series.first_sample + self.progress.samples, self.size()),
+            false => Stage::UNGUIDED,
+        }
+    }
+
+    fn learn(&mut self, tracer: &Tracer, rounds: u32) -> Result<()> {
+        let made = || Guide::new(&self.frame.gpu, &format!("{} guide", self.name));
+        let mut guide = self.guide.take().map_or_else(made, Ok)?;
+        // Its paths start all over the picture, and take notes. So they cost more than the picture's own.
+        guide.learn(tracer, self.constants, rounds, self.pacer.budget() / 2)?;
+        self.guide = Some(guide);
+        Ok(())
     }
 
     /// What the newest image will hold once the batch has run.
@@ -212,6 +254,10 @@ impl Accumulator {
     /// Runs the batch through the frame. The progress moves if it was submitted and only then, error or not.
     pub fn submit(&mut self, tracer: &Tracer, batch: &Batch, target: Target) -> Result<Outcome> {
         self.replace_failed_frame()?;
+        self.guide.iter_mut().try_for_each(Guide::collect_times)?;
+        if let Some(rounds) = batch.rounds_to_learn {
+            self.learn(tracer, rounds)?;
+        }
         let count = *self.images.rejected.raw;
         if self.count_is_stale && !batch.dispatches.is_empty() {
             // SAFETY: the buffer lives as long as the images do.
@@ -272,12 +318,12 @@ impl Accumulator {
         Ok(())
     }
 
-    /// Waits for the device time since the last restart.
+    /// Waits for the device time since the last restart, that of learning included.
     pub fn gpu_seconds(&mut self) -> Result<f64> {
         self.replace_failed_frame()?;
         self.frame.timer.collect_all()?;
         self.take_timings();
-        Ok(self.seconds)
+        Ok(self.seconds + self.guide.as_mut().map_or(Ok(0.0), Guide::gpu_seconds)?)
     }
 
     /// Waits for the count of samples that could not be used since the last restart.

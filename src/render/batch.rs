@@ -29,6 +29,10 @@ impl Quota {
         Self { frames: self.frames.min(progress.frames + 1), ..self }
     }
 
+    pub fn allows_more(&self, progress: Progress) -> bool {
+        self.samples_to_end_of_frame(progress).is_some()
+    }
+
     /// How many whole frames may follow, up to `samples` together.
     fn whole_frames_within(&self, samples: u32, progress: Progress) -> u32 {
         let may_start = self.no_frame_from.saturating_sub(progress.samples).div_ceil(self.samples_a_frame);
@@ -57,6 +61,8 @@ pub struct Split {
     /// A sweep of several whole frames may have this many. 0 if each frame must end a sweep.
     pub most_samples_of_several_frames: u32,
     pub shares_pixels: bool,
+    /// The batch ends when the mean has this many samples, even within a frame.
+    pub end: u32,
 }
 
 impl Split {
@@ -67,6 +73,8 @@ impl Split {
 }
 
 pub struct Batch {
+    /// If set, there are no dispatches, because the guide must first have had this many rounds.
+    pub rounds_to_learn: Option<u32>,
     pub dispatches: Vec<Dispatch>,
     pub paths: u64,
     /// The progress once it is submitted.
@@ -75,7 +83,7 @@ pub struct Batch {
 
 impl Batch {
     pub fn empty(progress: Progress) -> Self {
-        Self { dispatches: Vec::new(), paths: 0, progress }
+        Self { rounds_to_learn: None, dispatches: Vec::new(), paths: 0, progress }
     }
 
     /// Adds dispatches until the quota is met, or about `budget` paths are spent. `common` has the
@@ -85,7 +93,7 @@ impl Batch {
             let groups: u32 = groups_covering(common.size).iter().product();
             budget = budget.max(u64::from(groups * GROUP[0] * GROUP[1]) * u64::from(quota.samples_a_frame));
         }
-        while self.dispatches.len() < MOST_DISPATCHES {
+        while self.dispatches.len() < MOST_DISPATCHES && self.progress.samples < split.end {
             // A sweep of several frames is begun anew if the quota no longer allows them all.
             if self.progress.sweep.is_some_and(|sweep| {
                 sweep.further_frames > 0 && self.progress.frames + sweep.further_frames >= quota.frames
@@ -102,10 +110,9 @@ impl Batch {
 
     fn next_sweep(&self, quota: &Quota, split: Split, missing_from_frame: u32) -> Sweep {
         let room = if self.progress.between_frames() { split.most_samples_of_several_frames } else { 0 };
-        match quota.whole_frames_within(room.min(split.most_samples_a_sweep), self.progress) {
-            0 => {
-                Sweep { samples: missing_from_frame.min(split.most_samples_a_sweep), further_frames: 0, groups_done: 0 }
-            }
+        let most = split.most_samples_a_sweep.min(split.end - self.progress.samples);
+        match quota.whole_frames_within(room.min(most), self.progress) {
+            0 => Sweep { samples: missing_from_frame.min(most), further_frames: 0, groups_done: 0 },
             frames => Sweep { samples: frames * quota.samples_a_frame, further_frames: frames - 1, groups_done: 0 },
         }
     }
@@ -175,7 +182,7 @@ mod tests {
             let (mut progress, mut held, mut paths) = (Progress::default(), vec![0; (width * height) as usize], 0);
             for &budget in budgets.iter().cycle() {
                 let mut batch = Batch::empty(progress);
-                let split = Split { most_samples_a_sweep, most_samples_of_several_frames, shares_pixels: false };
+                let split = Split { most_samples_a_sweep, most_samples_of_several_frames, shares_pixels: false, end: u32::MAX };
                 batch.fill(&quota, common, split, budget);
                 if batch.dispatches.is_empty() {
                     break;

@@ -10,6 +10,7 @@ mod darkness;
 mod exposure;
 #[cfg(test)]
 mod failure_test;
+mod guide;
 mod known_rays;
 mod layers;
 mod measure;
@@ -28,12 +29,15 @@ mod retired;
 mod schedule;
 mod snapshot;
 mod structures;
+mod syllabus;
 mod tracer;
 mod transfer;
 mod upload;
 
 pub use darkness::why_black;
 pub use exposure::readable_exposure;
+#[doc(hidden)]
+pub use guide::GUIDE_BYTES;
 pub use noise::NoiseReading;
 pub use progress::Progress;
 pub use readback::Pixels;
@@ -48,6 +52,7 @@ pub(crate) use measure::Measurer;
 pub(crate) use preparation::Prepared;
 pub(crate) use renderer::Window;
 pub(crate) use snapshot::Snapshot;
+pub(crate) use syllabus::Stage;
 
 /// Saved renders hold this. Raise it with any change after which the same settings converge to another
 /// picture, so that an older mean is tried before it is added to. A change in the noise alone is none.

@@ -20,7 +20,7 @@ pub fn surface_quantity(view: View) -> Option<Quantity> {
     match view {
         View::Normals => Some(Quantity::Normal),
         View::Albedo => Some(Quantity::Albedo),
-        View::Mean | View::Sample | View::Random | View::Noise => None,
+        View::Mean | View::Sample | View::Random | View::Noise | View::Guide => None,
     }
 }
 
@@ -52,6 +52,7 @@ pub fn requests(settings: &Settings, present: Progress, past: Option<Progress>) 
         View::Mean | View::Noise => past.map(|_| request(Quantity::Radiance, 0, samples)),
         View::Sample => Some(request(Quantity::Radiance, samples - latest, latest)),
         View::Random => Some(request(Quantity::Random, samples - 1, 1)),
+        View::Guide => Some(request(Quantity::Guide, samples - 1, 1)),
         view @ (View::Normals | View::Albedo) => surface_quantity(view).map(surface),
     };
     let kept = (!settings.passes.is_empty()).then(|| (Purpose::Surface, surface(Quantity::Surface)));
@@ -124,8 +125,11 @@ impl Passes {
             }
             let progress = pass.accumulator.progress();
             let has_gone_past = progress.samples + progress.missing_from_frame > request.samples;
-            if pass.request.is_none() || pass.accumulator.series() != request.series || has_gone_past {
+            if pass.request.is_none() {
                 pass.accumulator.restart(integral, mean.size(), request.series);
+                pass.accumulator.may_learn = mean.may_learn;
+            } else if pass.accumulator.series() != request.series || has_gone_past {
+                pass.accumulator.restart_series(request.series);
             }
             pass.accumulator.pacer.target = mean.pacer.target;
             pass.request = Some(request);

@@ -54,7 +54,7 @@ impl Renderer {
                 let (light, coverage) = self.read_layers_on_view()?;
                 Ok(composite(light, coverage.as_ref(), self.settings().look.backdrop))
             }
-            View::Random | View::Normals | View::Albedo => self.read(self.on_view()),
+            View::Random | View::Normals | View::Albedo | View::Guide => self.read(self.on_view()),
         }
     }
 

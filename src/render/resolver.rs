@@ -61,7 +61,7 @@ impl Appearance {
             (Quantity::Radiance, View::Noise) => Content::Noise,
             (Quantity::Radiance, _) => Content::Light,
             (Quantity::Albedo | Quantity::Surface, _) => Content::Colour,
-            (Quantity::Normal | Quantity::Random | Quantity::Pick, _) => Content::Data,
+            (Quantity::Normal | Quantity::Random | Quantity::Pick | Quantity::Guide, _) => Content::Data,
         };
         let Contents { size, samples, .. } = contents;
         // The same floor as in `measure_noise.comp`, from the reading nearest to the mean on view.

@@ -42,7 +42,8 @@ impl Structures {
         let (mut instances, mut placed, mut first_triangle) = (Vec::new(), Vec::new(), 0);
         for group in groups {
             let (hash, first_instance) = (group.shape_hash(0), instances.len());
-            instances.extend(group.maps.iter().map(|map| Instance::new(map, first_triangle as i32)));
+            let numbered = group.maps.iter().zip(first_instance..);
+            instances.extend(numbered.map(|(map, placement)| Instance::new(map, first_triangle as i32, placement)));
             for (part, own) in (0..).zip(group.triangles.chunks(Geometry::MOST_TRIANGLES as usize)) {
                 let address = triangles.buffer.address() + (size_of::<Triangle>() * first_triangle) as u64;
                 match earlier.and_then(|earlier| earlier.parts.get(&(hash, part))) {

@@ -1,22 +1,22 @@
 //! The scene on the device, and the pipelines that trace it.
 
+use super::syllabus::Stage;
 use super::upload::UploadedModel;
 use crate::accumulation;
 use crate::gpu::{Binding, Buffer, DescriptorSet, Gpu, Pipeline, Resource};
 use crate::scene::Scene;
 use crate::scene::packed::{bits, code};
 use crate::settings::{Integral, Sampler, Traversal};
-use crate::shaders::{FrameShaders, GROUP, Quantity, TraceConstants};
+use crate::shaders::{FrameShaders, GROUP, Quantity, Spirv, TraceConstants};
 use anyhow::Result;
 use ash::vk;
-use std::borrow::Cow;
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 const TURNS_AN_INVOCATION: f32 = 65_535.0;
 /// With the shadow rays, and for the slowest of the invocations that run in step. Hair takes 4 for each node.
 const TURNS_A_NODE: f32 = 6.0;
-const TURNS_A_SEGMENT: f32 = 150.0;
+const TURNS_A_SEGMENT: f32 = 250.0;
 const MOST_LEGS: f32 = 16.0;
 /// In pixels. Above this, sharing them costs more than it gains.
 const SMALL_PICTURE: u32 = 300_000;
@@ -25,8 +25,9 @@ const MOST_SHARERS: u32 = 32;
 /// The shaders, and the specialization constants before the quantity and after it.
 #[derive(Clone, PartialEq)]
 struct Variant {
-    radiance_shader: Cow<'static, [u8]>,
-    pass_shader: Cow<'static, [u8]>,
+    radiance_shader: Spirv,
+    pass_shader: Spirv,
+    learning_shaders: [Spirv; 2],
     constants: Vec<u32>,
     relay_legs: u32,
     shares_pixels: bool,
@@ -42,6 +43,7 @@ pub struct Tracer {
     traversal: Traversal,
     variant: Variant,
     pipelines: HashMap<Quantity, Arc<Pipeline>>,
+    learning: Arc<OnceLock<[Pipeline; 2]>>,
     gpu: Arc<Gpu>,
 }
 
@@ -73,30 +75,55 @@ impl Tracer {
         };
         let features =
             model.as_ref().map_or(0, UploadedModel::features) | bits([(code::FEATURE_CLAMP, integral.clamp.is_some())]);
+        let learn = if traversal == Traversal::Hardware { &shaders.learn_queries } else { &shaders.learn };
         let variant = Variant {
             radiance_shader,
             pass_shader,
+            learning_shaders: [learn.clone(), shaders.digest.clone()],
             constants: [&switches(integral)[..], &[features]].concat(),
             relay_legs,
             shares_pixels: shares_pixels(gpu, integral),
         };
         let geometry = model.iter().flat_map(UploadedModel::geometry);
         let resources: Vec<_> = [Resource::UniformBuffer(&uniforms)].into_iter().chain(geometry).collect();
+        let alike = previous.filter(|old| old.variant == variant);
         let mut tracer = Self {
             bindings: resources.iter().map(Resource::binding).collect(),
             set: Arc::new(DescriptorSet::new(gpu, "scene set", &resources)?),
             _uniforms: Arc::new(uniforms),
             model: model.map(Arc::new),
             traversal,
-            pipelines: previous
-                .filter(|old| old.variant == variant)
-                .map(|old| old.pipelines.clone())
-                .unwrap_or_default(),
+            pipelines: alike.map(|old| old.pipelines.clone()).unwrap_or_default(),
+            learning: alike.map(|old| old.learning.clone()).unwrap_or_default(),
             variant,
             gpu: gpu.clone(),
         };
+        // A GPU's driver compiles the two side by side. A software one has no core to spare before the first picture.
+        if tracer.model.is_some() && !gpu.adapter.is_software() && Stage::comes_soon(integral.size) {
+            let twin = tracer.clone();
+            let (prepared, learning) = rayon::join(|| tracer.prepare(Quantity::Radiance), || twin.learning().map(drop));
+            prepared.and(learning)?;
+        }
         tracer.prepare(Quantity::Radiance)?;
         Ok(tracer)
+    }
+
+    /// Whether this quantity depends on what has been learned about the light.
+    pub fn is_guided(&self, quantity: Quantity) -> bool {
+        self.model.is_some() && matches!(quantity, Quantity::Radiance | Quantity::Guide)
+    }
+
+    /// The pipelines of `learn.comp` and `digest.comp`, for a model. The first call makes them.
+    pub fn learning(&self) -> Result<&[Pipeline; 2]> {
+        if let Some(pipelines) = self.learning.get() {
+            return Ok(pipelines);
+        }
+        let (sets, [learn, digest]) = ([accumulation::BINDINGS, &self.bindings], &self.variant.learning_shaders);
+        // Its paths have no pixel over which to spread Sobol's points.
+        let constants = [&[0], &self.variant.constants[1..]].concat();
+        let compile = |name, shader| Pipeline::compute::<TraceConstants>(&self.gpu, name, shader, &sets, &constants);
+        let pipelines = [compile("learn", learn)?, compile("digest", digest)?];
+        Ok(self.learning.get_or_init(|| pipelines))
     }
 
     pub fn traversal(&self) -> Traversal {

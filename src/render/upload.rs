@@ -3,7 +3,7 @@
 use super::structures::Structures;
 use crate::gpu::{Buffer, Geometry, Gpu, Resource, TexelBuffer};
 use crate::scene::packed::{ModelUniforms, PackedMaterial, bits, code};
-use crate::scene::{Asset, Bounds, Lamps, Material, Model, ModelScene, albedo};
+use crate::scene::{Asset, Bounds, LightSources, Material, Model, ModelScene, albedo};
 use crate::settings::Traversal;
 use anyhow::Result;
 use glam::Vec3;
@@ -42,10 +42,13 @@ struct AlbedoTables {
     brushed: Buffer,
 }
 
-struct LampBuffers {
-    table: Lamps,
-    triangles: Buffer,
-    cdf: Buffer,
+struct SourceBuffers {
+    sources: LightSources,
+    lamps: Buffer,
+    lamp_cdfs: Buffer,
+    lamp_names: Buffer,
+    lamp_tree: Buffer,
+    punctual_tree: Buffer,
 }
 
 struct EnvironmentBuffers {
@@ -57,7 +60,7 @@ pub struct UploadedModel {
     pub scene: ModelScene,
     asset: Arc<AssetBuffers>,
     pose: Arc<PoseBuffers>,
-    lamps: Arc<LampBuffers>,
+    lights: Arc<SourceBuffers>,
     environment: Arc<EnvironmentBuffers>,
     albedos: Arc<AlbedoTables>,
     materials: Buffer,
@@ -83,9 +86,9 @@ impl UploadedModel {
         let emits_the_same = |old: &&Self| {
             old.scene.materials().iter().zip(scene.materials()).all(|(old, new)| old.emitted() == new.emitted())
         };
-        let lamps = match same_pose.filter(emits_the_same) {
-            Some(old) => old.lamps.clone(),
-            None => Arc::new(LampBuffers::new(gpu, model.lamps(scene.materials()))?),
+        let lights = match same_pose.filter(emits_the_same) {
+            Some(old) => old.lights.clone(),
+            None => Arc::new(SourceBuffers::new(gpu, LightSources::new(model, scene.materials()))?),
         };
         let environment = match previous.filter(|old| Arc::ptr_eq(&old.scene.environment, &scene.environment)) {
             Some(old) => old.environment.clone(),
@@ -95,14 +98,14 @@ impl UploadedModel {
             }),
         };
 
-        let features = scene.features(&lamps.table) & (code::FEATURE_VOLUMES | code::FEATURE_ANISOTROPY);
+        let features = scene.features(&lights.sources) & (code::FEATURE_VOLUMES | code::FEATURE_ANISOTROPY);
         let albedos = match previous.filter(|old| old.albedos.features == features) {
             Some(old) => old.albedos.clone(),
             None => Arc::new(AlbedoTables::new(gpu, features)?),
         };
 
         let (mut packed, mut first_texture) = (Vec::new(), 0);
-        for (index, (material, &density)) in scene.materials().iter().zip(&lamps.table.densities).enumerate() {
+        for (index, (material, &density)) in scene.materials().iter().zip(&lights.sources.lamp_densities).enumerate() {
             let own = material.pack(first_texture, density, model.meshes().reaches.get(&index).copied());
             packed.push(PackedMaterial { emission: scene.staging.emission_strength * own.emission, ..own });
             first_texture += material.textures.len() as u32;
@@ -110,7 +113,7 @@ impl UploadedModel {
         // The floor's comes last.
         packed.push(Material::matte(Vec3::ONE).pack(0, 0.0, None));
         let materials = Buffer::with_data_on_its_way(gpu, "materials", &packed)?;
-        Ok(Self { scene: scene.clone(), asset, pose, lamps, environment, albedos, materials })
+        Ok(Self { scene: scene.clone(), asset, pose, lights, environment, albedos, materials })
     }
 
     /// Bindings 1 and 2 of the scene's set.
@@ -125,15 +128,17 @@ impl UploadedModel {
     pub fn features(&self) -> u32 {
         let is_cut_off =
             |resource: &Resource| matches!(resource, Resource::TexelBuffer(texels) if !texels.is_all_in_view);
-        self.scene.features(&self.lamps.table)
+        self.scene.features(&self.lights.sources)
             | bits([(code::FEATURE_BEYOND_TEXELS, self.geometry().iter().any(is_cut_off))])
     }
 
     pub fn uniforms(&self, clamp: Option<f32>) -> ModelUniforms {
-        let Self { scene, asset, pose, lamps, environment, albedos, materials } = self;
+        let Self { scene, asset, pose, lights, environment, albedos, materials } = self;
         let meshes = scene.model().meshes();
         let bounds = Bounds::around(meshes.extremes.iter().map(|point| point - meshes.origin));
         let floor_height = scene.floor_height() - meshes.origin.y;
+        // A little larger than the model and off its centre, so that few walls lie just between two cells.
+        let guide_side = 1.07 * (bounds.max - bounds.min).max_element().max(bounds.radius());
         let (nodes, root) = match &pose.hierarchy {
             Hierarchy::Tree { nodes, root } => (nodes.buffer.address(), *root),
             Hierarchy::Structures(_) => (0, 0),
@@ -146,9 +151,12 @@ impl UploadedModel {
             instances: pose.instances.address(),
             materials: materials.address(),
             textures: asset.textures.address(),
-            lamps: lamps.triangles.address(),
-            lamp_cdf: lamps.cdf.address(),
+            lamps: lights.lamps.address(),
+            lamp_cdfs: lights.lamp_cdfs.address(),
+            lamp_names: lights.lamp_names.address(),
+            lamp_tree: lights.lamp_tree.address(),
             lights: pose.lights.address(),
+            punctual_tree: lights.punctual_tree.address(),
             environment: environment.texels.address(),
             environment_cdfs: environment.cdfs.address(),
             albedo_table: albedos.plain.address(),
@@ -156,13 +164,17 @@ impl UploadedModel {
             brushed_table: albedos.brushed.address(),
             environment_size: scene.environment.map().map_or([1, 1], |map| map.size),
             root,
-            lamp_count: lamps.table.triangles.len() as u32,
-            lamp_candidates: lamps.table.candidates,
+            lamp_count: lights.sources.lamps.len() as u32,
+            lamp_clusters: lights.sources.lamp_tree.cluster_count,
+            punctual_clusters: lights.sources.punctual_tree.cluster_count,
             light_count: scene.model().lights().len() as u32,
             environment_strength: scene.environment.factor() * scene.environment_strength,
             environment_turns: (scene.environment_rotation / 360.0).rem_euclid(1.0),
             light_strength: scene.staging.light_strength,
             clamp: clamp.unwrap_or_default(),
+            padding: 0,
+            guide_corner: (bounds.centre() - 0.49 * guide_side).as_vec3(),
+            guide_side: guide_side as f32,
             footprint: [bounds.min.x, bounds.min.z, bounds.max.x, bounds.max.z].map(|at| at as f32),
             open_floor_radiance: scene.environment.level_radiance() * scene.environment_strength,
             floor_material: scene.materials().len() as u32,
@@ -228,10 +240,15 @@ impl AlbedoTables {
     }
 }
 
-impl LampBuffers {
-    fn new(gpu: &Arc<Gpu>, table: Lamps) -> Result<Self> {
-        let triangles = Buffer::with_data(gpu, "lamps", &table.triangles)?;
-        let cdf = Buffer::with_data(gpu, "lamp table", &table.cdf)?;
-        Ok(Self { table, triangles, cdf })
+impl SourceBuffers {
+    fn new(gpu: &Arc<Gpu>, sources: LightSources) -> Result<Self> {
+        Ok(Self {
+            lamps: Buffer::with_data(gpu, "lamps", &sources.lamps)?,
+            lamp_cdfs: Buffer::with_data(gpu, "lamp tables", &sources.lamp_tree.cdfs)?,
+            lamp_names: Buffer::with_data(gpu, "lamp names", &sources.lamp_names)?,
+            lamp_tree: Buffer::with_data(gpu, "lamp tree", &sources.lamp_tree.nodes)?,
+            punctual_tree: Buffer::with_data(gpu, "tree of punctual lights", &sources.punctual_tree.nodes)?,
+            sources,
+        })
     }
 }

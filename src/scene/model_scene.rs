@@ -2,7 +2,7 @@
 
 use super::camera::{Camera, THREE_QUARTER_VIEW};
 use super::environment::Environment;
-use super::lamps::Lamps;
+use super::light_sources::LightSources;
 use super::material::Material;
 use super::model::Model;
 use super::packed::{bits, code};
@@ -114,11 +114,11 @@ impl ModelScene {
     /// For `benches/amd_registers.rs`.
     #[doc(hidden)]
     pub fn shader_features(&self) -> u32 {
-        self.features(&self.model.lamps(&self.materials))
+        self.features(&LightSources::new(&self.model, &self.materials))
     }
 
     /// The parts of the shaders that it needs.
-    pub(crate) fn features(&self, lamps: &Lamps) -> u32 {
+    pub(crate) fn features(&self, sources: &LightSources) -> u32 {
         let map = self.environment.map();
         let own = bits([
             (code::FEATURE_INSTANCES, self.model.meshes().instance_count() > 0),
@@ -127,8 +127,10 @@ impl ModelScene {
             (code::FEATURE_FLOOR, self.staging.floor),
             (code::FEATURE_BACKDROP, self.staging.has_backdrop),
             (code::FEATURE_ENVIRONMENT_MAP, map.is_some()),
-            (code::LIGHT_ENVIRONMENT, map.is_some_and(|map| !map.cdfs.is_empty())),
-            (code::LIGHT_LAMPS, !lamps.triangles.is_empty()),
+            (code::FEATURE_PEAKS, map.is_some_and(|map| !map.cdfs.is_empty())),
+            (code::FEATURE_LIGHT_TREES, sources.needs_trees()),
+            (code::LIGHT_ENVIRONMENT, !self.environment.is_black()),
+            (code::LIGHT_LAMPS, !sources.lamps.is_empty()),
             (code::LIGHT_PUNCTUAL, !self.model.lights().is_empty()),
         ]);
         self.model.meshes().reaches.keys().fold(own, |all, &used| all | self.materials[used].features())

@@ -63,13 +63,20 @@ pub struct Instance {
     pub to_object: [[f32; 4]; 3],
     pub to_world: [[f32; 4]; 3],
     pub root: i32,
-    pub padding: [u32; 3],
+    pub placement: u32,
+    pub padding: [u32; 2],
 }
 
 impl Instance {
-    pub fn new(map: &DAffine3, root: i32) -> Self {
+    pub fn new(map: &DAffine3, root: i32, placement: usize) -> Self {
         let rows = |map: DAffine3| [0, 1, 2].map(|row| DMat4::from(map).row(row).as_vec4().into());
-        Self { to_object: rows(map.inverse()), to_world: rows(*map), root, padding: [0; 3] }
+        Self {
+            to_object: rows(map.inverse()),
+            to_world: rows(*map),
+            root,
+            placement: placement as u32,
+            padding: [0; 2],
+        }
     }
 }
 
@@ -139,7 +146,29 @@ pub struct PackedLight {
     pub padding: [u32; 3],
 }
 
-/// The first fifteen fields are device addresses.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+pub struct LightNode {
+    pub centre: Vec3,
+    pub radius: f32,
+    pub facing: Vec3,
+    pub power: f32,
+    pub first: u32,
+    pub count: u32,
+    pub start: u32,
+    pub child_count: u32,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+pub struct LampName {
+    pub placement: u32,
+    pub triangle: u32,
+    pub lamp: u32,
+    pub cluster: u32,
+}
+
+/// The first eighteen fields are device addresses.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 pub struct ModelUniforms {
@@ -151,8 +180,11 @@ pub struct ModelUniforms {
     pub materials: u64,
     pub textures: u64,
     pub lamps: u64,
-    pub lamp_cdf: u64,
+    pub lamp_cdfs: u64,
+    pub lamp_names: u64,
+    pub lamp_tree: u64,
     pub lights: u64,
+    pub punctual_tree: u64,
     pub environment: u64,
     pub environment_cdfs: u64,
     pub albedo_table: u64,
@@ -161,12 +193,16 @@ pub struct ModelUniforms {
     pub environment_size: [u32; 2],
     pub root: i32,
     pub lamp_count: u32,
-    pub lamp_candidates: u32,
+    pub lamp_clusters: u32,
+    pub punctual_clusters: u32,
     pub light_count: u32,
     pub environment_strength: f32,
     pub environment_turns: f32,
     pub light_strength: f32,
     pub clamp: f32,
+    pub padding: u32,
+    pub guide_corner: Vec3,
+    pub guide_side: f32,
     pub footprint: [f32; 4],
     pub open_floor_radiance: Vec3,
     pub floor_material: u32,

@@ -2,7 +2,7 @@
 
 use super::Scene;
 use super::gltf::Support;
-use super::packed::{PackedMaterial, Triangle};
+use super::packed::{LampName, PackedMaterial, Triangle};
 use super::pose::NamedAnimation;
 use crate::text::{grouped, printable};
 use serde::Serialize;
@@ -64,8 +64,8 @@ pub fn describe(scene: &Scene) -> Contents {
     };
     let (asset, meshes, named) = (model.asset(), model.meshes(), |name: &String| Named { name: name.clone() });
     let lamps = model.lamps(asset.materials());
-    let tables =
-        lamps.triangles.len() * (size_of::<Triangle>() + 4) + asset.materials().len() * size_of::<PackedMaterial>();
+    let tables = lamps.list.len() * (size_of::<Triangle>() + size_of::<LampName>() + 4)
+        + asset.materials().len() * size_of::<PackedMaterial>();
     let camera = |named: &super::description::NamedCamera| CameraEntry {
         name: named.name.clone(),
         projection: if named.camera.orthographic.is_some() { "orthographic" } else { "perspective" },

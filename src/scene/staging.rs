@@ -1,6 +1,7 @@
 //! What is put around a model: a floor, a backdrop, and a balance between its own light and the studio's.
 
 use super::camera::Bounds;
+use super::light_sources::LightSources;
 use super::material::{Material, TextureSlot};
 use super::meshes::Meshes;
 use super::model::Model;
@@ -167,6 +168,8 @@ fn punctual_level(model: &Model, points: &[Point]) -> f32 {
 fn lamp_level(model: &Model, points: &[Point]) -> f32 {
     let materials = model.asset().materials();
     let lamps = model.lamps(materials);
+    // In the order of their tree, in which neighbours are neighbours in space.
+    let sorted = LightSources::new(model, materials).lamps;
     let chance = |lamp: &Triangle| lamp.area() * f64::from(lamps.densities[lamp.material as usize]);
     // Each source is a small disc. Its brightest colour counts, as a punctual light's does.
     let source = |(index, lamp): (usize, &Triangle)| {
@@ -176,7 +179,7 @@ fn lamp_level(model: &Model, points: &[Point]) -> f32 {
         let area = 1.0 / (LAMP_POINTS as f32 * density);
         (Point::on(corners, index), area, power / LAMP_POINTS as f32, material.double_sided)
     };
-    let chosen = spread(lamps.triangles.iter().map(|lamp| (lamp, chance(lamp))), LAMP_POINTS);
+    let chosen = spread(sorted.iter().map(|lamp| (lamp, chance(lamp))), LAMP_POINTS);
     let sources: Vec<_> = chosen.into_iter().map(source).collect();
     // Only the front of a surface counts, or a glowing ball would light itself.
     let irradiance = |(source, area, power, is_double_sided): &(Point, f32, f32, bool), point: &Point| {

@@ -51,7 +51,8 @@ impl Trees {
             trees.root = tree.append_to(&mut trees.nodes, first_triangle);
             if meshes.is_instanced {
                 let outline = tree.outline();
-                instances.extend(group.maps.iter().map(|map| Instance::new(map, trees.root)));
+                let numbered = group.maps.iter().zip(instances.len()..);
+                instances.extend(numbered.map(|(map, placement)| Instance::new(map, trees.root, placement)));
                 boxes.par_extend(group.maps.par_iter().map(|map| placed_box(&outline, map)));
             }
             first_triangle += tree.order.len();

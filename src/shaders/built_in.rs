@@ -24,6 +24,10 @@ pub struct FrameShaders {
     pub trace_model_pass: Spirv,
     pub trace_model_queries_pass: Spirv,
     pub resolve: Spirv,
+    /// These three run between frames, and learn where a model's light is.
+    pub learn: Spirv,
+    pub learn_queries: Spirv,
+    pub digest: Spirv,
 }
 
 pub const FRAME: FrameShaders = FrameShaders {
@@ -35,6 +39,9 @@ pub const FRAME: FrameShaders = FrameShaders {
     trace_model_pass: Cow::Borrowed(spirv!("trace_model_pass")),
     trace_model_queries_pass: Cow::Borrowed(spirv!("trace_model_queries_pass")),
     resolve: Cow::Borrowed(spirv!("resolve")),
+    learn: Cow::Borrowed(spirv!("learn")),
+    learn_queries: Cow::Borrowed(spirv!("learn_queries")),
+    digest: Cow::Borrowed(spirv!("digest")),
 };
 pub const MEASURE_NOISE: &[u8] = spirv!("measure_noise");
 pub const MAGNIFY: &[u8] = spirv!("magnify");

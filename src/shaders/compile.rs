@@ -9,7 +9,7 @@ const DEEPEST_INCLUDE: usize = 32;
 const RAY_QUERIES: &[&str] = &["RAY_QUERIES"];
 
 /// The frame's shaders, named as the fields of `FrameShaders`, with their files and the macros to define.
-pub const FRAME_FILES: [(&str, &str, &[&str]); 8] = [
+pub const FRAME_FILES: [(&str, &str, &[&str]); 11] = [
     ("trace_spheres", "trace.comp", &[]),
     ("trace_model", "model/trace.comp", &[]),
     ("trace_model_relay", "model/relay.comp", &[]),
@@ -18,6 +18,9 @@ pub const FRAME_FILES: [(&str, &str, &[&str]); 8] = [
     ("trace_model_pass", "passes/model.comp", &[]),
     ("trace_model_queries_pass", "passes/model.comp", RAY_QUERIES),
     ("resolve", "resolve.comp", &[]),
+    ("learn", "guide/learn.comp", &[]),
+    ("learn_queries", "guide/learn.comp", RAY_QUERIES),
+    ("digest", "guide/digest.comp", &[]),
 ];
 
 /// Gives a file's text, and the name by which errors are to call it.

@@ -3,7 +3,8 @@
 use super::built_in::{FRAME, FrameShaders, Spirv};
 use super::compile::{FRAME_FILES, compile};
 use super::reflect::first_misfit;
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
+use rayon::prelude::*;
 use shaderc::{Compiler, ResolvedInclude};
 use std::cell::RefCell;
 use std::path::{Path, PathBuf};
@@ -52,6 +53,35 @@ fn read_text(path: &Path) -> std::io::Result<String> {
 }
 
 fn compile_folder(folder: &Path) -> (Result<FrameShaders>, Sources) {
+    let mut shaders = FRAME;
+    let each = in_order(&mut shaders).into_par_iter().zip(FRAME_FILES);
+    let (results, sources): (Vec<_>, Vec<_>) =
+        each.map(|(shader, (_, file, macros))| recompile(shader, folder, file, macros)).unzip();
+    let mut sources = sources.concat();
+    sources.sort();
+    sources.dedup();
+    (results.into_iter().collect::<Result<()>>().map(|()| shaders), sources)
+}
+
+/// As `FRAME_FILES` lists them.
+fn in_order(shaders: &mut FrameShaders) -> [&mut Spirv; FRAME_FILES.len()] {
+    [
+        &mut shaders.trace_spheres,
+        &mut shaders.trace_model,
+        &mut shaders.trace_model_relay,
+        &mut shaders.trace_model_queries,
+        &mut shaders.trace_spheres_pass,
+        &mut shaders.trace_model_pass,
+        &mut shaders.trace_model_queries_pass,
+        &mut shaders.resolve,
+        &mut shaders.learn,
+        &mut shaders.learn_queries,
+        &mut shaders.digest,
+    ]
+}
+
+/// Replaces a built-in shader with the folder's, if that fits in its place.
+fn recompile(shader: &mut Spirv, folder: &Path, file: &str, macros: &[&str]) -> (Result<()>, Sources) {
     let sources = RefCell::new(Sources::new());
     let read = |file: &str| {
         let (path, text) = (folder.join(file), read_text(&folder.join(file)));
@@ -60,31 +90,15 @@ fn compile_folder(folder: &Path) -> (Result<FrameShaders>, Sources) {
         let content = text.map_err(|error| format!("{resolved_name}: {error}"))?;
         Ok(ResolvedInclude { resolved_name, content })
     };
-    let compile_all = || {
-        let compiler = Compiler::new()?;
-        let shader = |index: usize, built_in: Spirv| {
-            let first_source = sources.borrow().len();
-            let (_, file, macros) = FRAME_FILES[index];
-            let spirv = compile(&compiler, file, macros, &read, true).map_err(|errors| anyhow!(errors))?;
-            match first_misfit(&spirv, &built_in)? {
-                Some(misfit) => {
-                    Err(anyhow!("{}: {}", place_of(&misfit.words, &sources.borrow()[first_source..]), misfit.reason))
-                }
-                None => Ok(Spirv::Owned(spirv)),
-            }
-        };
-        Ok(FrameShaders {
-            trace_spheres: shader(0, FRAME.trace_spheres)?,
-            trace_model: shader(1, FRAME.trace_model)?,
-            trace_model_relay: shader(2, FRAME.trace_model_relay)?,
-            trace_model_queries: shader(3, FRAME.trace_model_queries)?,
-            trace_spheres_pass: shader(4, FRAME.trace_spheres_pass)?,
-            trace_model_pass: shader(5, FRAME.trace_model_pass)?,
-            trace_model_queries_pass: shader(6, FRAME.trace_model_queries_pass)?,
-            resolve: shader(7, FRAME.resolve)?,
-        })
+    let mut replace = || {
+        let spirv = compile(&Compiler::new()?, file, macros, &read, true).map_err(|errors| anyhow!(errors))?;
+        if let Some(misfit) = first_misfit(&spirv, shader)? {
+            bail!("{}: {}", place_of(&misfit.words, &sources.borrow()), misfit.reason);
+        }
+        *shader = Spirv::Owned(spirv);
+        Ok(())
     };
-    (compile_all(), sources.take())
+    (replace(), sources.take())
 }
 
 /// The line of code that has the first of these words or, for each next word, the first one from there on.

@@ -29,6 +29,7 @@ pub struct TraceConstants {
     pub orthographic: u32,
     pub lens_radius: f32,
     pub focus_distance: f32,
+    pub guide_address: u64,
 }
 
 /// What a sample measures: see `shaders/passes/pass.glsl`.
@@ -42,6 +43,7 @@ pub enum Quantity {
     Pick,
     /// The albedo, and in a second layer the normal and the depth.
     Surface,
+    Guide,
 }
 
 /// See `shaders/resolve.comp`.

@@ -13,7 +13,7 @@ mod no_folder;
 mod reflect;
 
 pub use built_in::{
-    FRAME, FrameShaders, LAB_LATE_WRITE, LAB_UNDEFINED, MAGNIFY, MEASURE_NOISE, PANEL, PATCHED, Patched,
+    FRAME, FrameShaders, LAB_LATE_WRITE, LAB_UNDEFINED, MAGNIFY, MEASURE_NOISE, PANEL, PATCHED, Patched, Spirv,
 };
 #[cfg(feature = "live-shaders")]
 pub use folder::ShaderFolder;

@@ -23,7 +23,7 @@ pub struct Misfit {
 pub fn first_misfit(edited: &[u8], built_in: &[u8]) -> Result<Option<Misfit>> {
     let (edited, built_in) = (reflect(edited)?, reflect(built_in)?);
     if edited.group_size != built_in.group_size {
-        let reason = "the workgroup must stay 8 by 8, as the host counts its groups by that".into();
+        let reason = "the workgroup must keep its size, as the host counts its groups by that".into();
         return Ok(Some(Misfit { words: vec!["local_size_x".into()], reason }));
     }
     let array_misfit = |(element, stride): &(StructType, usize)| {

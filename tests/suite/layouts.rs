@@ -40,7 +40,7 @@ macro_rules! assert_layout {
 #[test]
 fn structs_match_the_shaders() {
     assert_layout!(FRAME.trace_spheres, TraceConstants: eye first_sample corner sample_count right samples_held down seed size
-        tile_origin depth orthographic lens_radius focus_distance);
+        tile_origin depth orthographic lens_radius focus_distance guide_address);
     assert_layout!(FRAME.trace_spheres, Spheres: large small floor_albedo sky_strength);
     assert_layout!(FRAME.trace_spheres, Sphere: centre radius albedo);
     assert_layout!(FRAME.resolve, ResolveConstants: size samples exposure dark backdrop_radiance backdrop);
@@ -56,18 +56,30 @@ fn structs_match_the_shaders() {
 #[test]
 fn a_models_structs_match_the_shaders() {
     let shader = FRAME.trace_model;
-    assert_layout!(shader, ModelUniforms: nodes triangles corners vertices instances materials textures lamps lamp_cdf lights environment
-        environment_cdfs albedo_table glass_table brushed_table environment_size root lamp_count lamp_candidates light_count environment_strength environment_turns
-        light_strength clamp footprint open_floor_radiance floor_material floor_height floor_reach model_height triangles_a_part);
+    assert_layout!(shader, ModelUniforms: nodes triangles corners vertices instances materials textures lamps lamp_cdfs
+        lamp_names lamp_tree lights punctual_tree environment
+        environment_cdfs albedo_table glass_table brushed_table environment_size root lamp_count lamp_clusters punctual_clusters light_count environment_strength environment_turns
+        light_strength clamp guide_corner guide_side footprint open_floor_radiance floor_material floor_height floor_reach model_height triangles_a_part);
     assert_layout!(shader, Triangle: a material b corners c id);
     assert_layout!(shader, Vertex: uvs colour tangent normal);
-    assert_layout!(shader, Instance: to_object to_world root);
+    assert_layout!(shader, Instance: to_object to_world root placement);
+    assert_layout!(shader, LightNode: centre radius facing power first count start child_count);
+    assert_layout!(shader, LampName: placement triangle lamp cluster);
     assert_layout!(shader, PackedMaterial: base_colour emission lamp_density specular_colour specular sheen_colour sheen_roughness absorption ior
         metallic roughness transmission clearcoat clearcoat_roughness alpha_cutoff flags first_texture texture_count base_texture emission_texture
         clearcoat_texture volume_min thickness volume_max dispersion diffuse_transmission_colour diffuse_transmission iridescence
         iridescence_ior iridescence_thinnest iridescence_thickness anisotropy_direction anisotropy);
     assert_layout!(shader, PackedTexture: u_row slot v_row uv_set texels size wrap flags scale);
     assert_layout!(shader, PackedLight: position inverse_range direction directional intensity cone_scale cone_offset);
+}
+
+#[test]
+fn the_guide_fits_its_buffer() {
+    let arrays = reflection::reflect(&FRAME.digest).unwrap().array_structs;
+    let stride = |name| arrays.iter().find(|(kind, _)| kind.name() == Some(name)).unwrap().1;
+    let [tables, entries] = [code::TABLES, code::TABLE_ENTRIES].map(|count| count as usize);
+    let cell = 4 * 8 + stride("Cell") + stride("Notebook") + 4 * tables * (entries + 1 + 2 * entries);
+    assert!(64 + cell * code::MOST_CELLS as usize <= meanlight::render::GUIDE_BYTES);
 }
 
 #[test]

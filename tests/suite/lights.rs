@@ -167,7 +167,7 @@ fn environment_files_open_whatever_their_form() {
 fn environment_and_lamps_draw_directions_with_the_densities_that_they_state() {
     let gpu = gpu();
     let blotchy = map([16, 8], |x, y| ((x * 7 + y * 3) % 5).pow(2) as f32);
-    let draw = "direction = sample_environment(random2()).direction;";
+    let draw = "direction = sample_peaks(random2()).direction;";
     assert_follows_density(
         &mut sampler_probe(&gpu, scene(white_floor(), blotchy), "", draw, "density = environment(direction).w;"),
         0,
@@ -181,12 +181,11 @@ fn environment_and_lamps_draw_directions_with_the_densities_that_they_state() {
     let set_up =
         format!("vec3 from = vec3({:?}, {:?}, {:?});", -scene.origin().x, -scene.origin().y, -scene.origin().z);
     let weigh = "Hit hit = intersect(Ray(from, direction), FAR, NO_TRIANGLE, Query(FOR_BOUNCE, 0, 0)); density = 0.0;
-        if (hit.triangle != NONE) { Surface at = surface_at(hit, Ray(from, direction)); density = lamp_density(at.material, hit.t, dot(direction, at.normal)); }";
-    assert_follows_density(
-        &mut sampler_probe(&gpu, scene, &set_up, "direction = sample_lamp(from, random2()).direction;", weigh),
-        0,
-        "lamps",
-    );
+        if (hit.triangle != NONE) { Surface at = surface_at(hit, Ray(from, direction)); uint cluster;
+            density = favour_of(at.triangle, NOWHERE, from, cluster) * lamp_density(at.material, hit.t, dot(direction, at.normal)); }";
+    let draw = "Surface receiver; receiver.position = from;
+        direction = choose_light(LIGHT_LAMPS, 1.0, NOWHERE, receiver, random2()).light.direction;";
+    assert_follows_density(&mut sampler_probe(&gpu, scene, &set_up, draw, weigh), 0, "lamps");
 }
 
 #[test]
@@ -224,10 +223,10 @@ fn aiming_at_lights_agrees_with_bouncing_alone() {
     let edits = [
         [
             "model/path.glsl",
-            "direct_light(surface, bsdf, path.throughput, path.has_scattered, without_model);",
+            "direct_light(surface, bsdf, place, path.throughput, path_is(SCATTERED), without_model);",
             "vec3(0);",
         ],
-        ["model/path.glsl", "path.bsdf_density = scattered.w;", ""],
+        ["model/path.glsl", "path.bsdf_density = density;", ""],
     ];
     let (both, bouncing) = (render(&gpu, &settings), probe::patched(&gpu, &settings, &edits).read_mean().unwrap());
     for square in 0..5 {

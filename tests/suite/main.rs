@@ -12,6 +12,7 @@ mod emulated_screen;
 mod failures;
 mod geometry;
 mod gltf;
+mod guide;
 mod known_values;
 mod ktx;
 mod lab;

@@ -12,7 +12,7 @@ pub fn show(ui: &mut Ui, session: &Session) {
     let Some(magnified) = session.magnified() else { return hint(ui, "Point at the picture.") };
     let look = session.settings().look;
     let colour = |value: glam::Vec3| match look.view {
-        View::Normals | View::Random => {
+        View::Normals | View::Random | View::Guide => {
             let [r, g, b] = value.to_array().map(|channel| (255.0 * channel).round() as u8);
             Color32::from_rgb(r, g, b)
         }

@@ -1,0 +1,191 @@
+#version 460
+// After each round of learning: takes a cell's tallies into its means, makes its tables anew, and splits it where it is
+// busy. A workgroup has one cell, and an invocation one row of each table.
+
+#extension GL_EXT_buffer_reference : require
+#extension GL_EXT_buffer_reference_uvec2 : require
+
+#include "constants.glsl"
+#include "model/scene.glsl"
+#include "model/nearness.glsl"
+#include "guide/guide.glsl"
+#include "guide/tallies.glsl"
+
+layout(local_size_x = TABLE_SIDE) in;
+
+// Old rounds knew less of the indirect light, so their visits count for this share in each next one.
+const float MEMORY = 0.9;
+// A new cell takes its parent's means for this many visits of its own.
+const float INHERITED_VISITS = 512.0;
+// The least share of each table that ignores what has been learned, so that no light is out of reach.
+const float LEAST_DOUBT = 0.1;
+const float LEAST_SHADOW_CHANCE = 1.0 / 32.0;
+// A kind of light that brings this share of a cell's light gets a shadow ray from every bounce.
+const float WORTH_EVERY_RAY = 0.25;
+
+uint cell = gl_WorkGroupID.x, row = gl_LocalInvocationID.x;
+shared vec4 row_sums[TABLE_SIDE];
+shared uint new_children[8];
+
+// Sums over all rows, always in the same order. `before` gets that over the earlier rows.
+vec4 sum_over_rows(vec4 own, out vec4 before) {
+    barrier();
+    row_sums[row] = own;
+    barrier();
+    vec4 sum = before = vec4(0);
+    for (uint other = 0; other < TABLE_SIDE; other++) {
+        if (other == row) before = sum;
+        sum += row_sums[other];
+    }
+    return sum;
+}
+
+float hypotenuse(float a, float b) {
+    float larger = max(max(a, b), 1e-36);
+    return larger * length(vec2(a, b) / larger);
+}
+
+uint entries_in(uint table) {
+    if (table == LAMP_TABLE) return scene.lamp_clusters;
+    if (table == PUNCTUAL_TABLE) return scene.punctual_clusters;
+    return table == BOUNCE_TABLE || (LIGHT_KINDS & LIGHT_ENVIRONMENT) != 0 ? TABLE_ENTRIES : 0;
+}
+
+// The entries of this invocation's row.
+uvec2 own_entries(uint table) {
+    return min(uvec2(row, row + 1) * TABLE_SIDE, entries_in(table));
+}
+
+// `of_mean` and `of_tally` are the factors that make a new mean from an old one and a tally. Returns the sum of the means.
+float update_means(uint table, float of_mean, float of_tally) {
+    uvec2 entries = first_entry(cell, table) + own_entries(table);
+    float sum = 0.0;
+    for (uint at = entries.x; at < entries.y; at++) {
+        float mean = of_mean * guide.means[at] + of_tally * float(guide.tallies[at]);
+        guide.means[at] = mean;
+        guide.tallies[at] = 0;
+        sum += mean;
+    }
+    vec4 unused;
+    return sum_over_rows(vec4(sum), unused).x;
+}
+
+// An entry's weight by what has been learned, and its two weights by what has not. Then its share of the light, squared.
+vec4 weights_of_entry(uint table, uint entry, float total, Notebook notebook) {
+    float share = total > 0.0 ? guide.means[first_entry(cell, table) + entry] / total : 0.0;
+    vec2 unlearned = vec2(1);
+    if (table == LAMP_TABLE || table == PUNCTUAL_TABLE) {
+        float step = scene.guide_side / float(1 << LEVELS), half_side = 0.5 * float(1 << (LEVELS - notebook.level));
+        vec3 centre = scene.guide_corner + step * (vec3(notebook.corner) + half_side);
+        LightTree tree = table == LAMP_TABLE ? scene.lamp_tree : scene.punctual_tree;
+        unlearned = vec2(tree.at[1 + entry].power, 1) * nearness(tree.at[1 + entry], centre, sqrt(3.0) * step * half_side);
+        unlearned = max(unlearned, 1e-36);
+    }
+    return vec4(share, unlearned, share * share);
+}
+
+// Returns how uneven the table is beyond doubt: 1 if all entries have the same, and their number if one has it all.
+float make_table(uint table, float total, Notebook notebook) {
+    uvec2 entries = own_entries(table);
+    vec4 sum = vec4(0), so_far;
+    for (uint entry = entries.x; entry < entries.y; entry++) sum += weights_of_entry(table, entry, total, notebook);
+    sum = sum_over_rows(sum, so_far);
+
+    // Few notes look uneven by chance. A table is trusted as far as its unevenness exceeds that (a Wiener filter).
+    float count = float(entries_in(table)), error = notebook.errors[table] / max(total, 1e-36);
+    float signal = table == SKY_TABLE || table == BOUNCE_TABLE ? sum.w - 1.0 / count : sum.w;
+    float trust = total > 0.0 ? max(1.0 - error * error / max(signal, 1e-9), 0.0) : 0.0;
+    float doubt = max(1.0 - trust, LEAST_DOUBT);
+    for (uint entry = entries.x; entry < entries.y; entry++) {
+        so_far += weights_of_entry(table, entry, total, notebook);
+        vec3 shares = so_far.xyz / max(sum.xyz, 1e-36);
+        // The even part keeps each entry's chance far above the rounding of these sums.
+        float unlearned = mix(0.5 * (shares.y + shares.z), float(entry + 1) / count, 0.1);
+        guide.cdfs[table_start(cell, table) + entry + 1] = entry + 1 == entries_in(table) ? 1.0 : mix(shares.x, unlearned, doubt);
+    }
+    return 1.0 + signal * count * trust * trust;
+}
+
+// `light` and `unevenness` are those of the four tables.
+Cell decide(vec4 light, vec4 unevenness, float from_peaks) {
+    // Bounces find an open sky well enough.
+    float from_openings = light[SKY_TABLE] * smoothstep(3.0, 6.0, unevenness[SKY_TABLE]);
+    vec3 aimed = vec3(from_peaks + from_openings, light[LAMP_TABLE], light[PUNCTUAL_TABLE]);
+    float whole = dot(light, vec4(1)) + from_peaks;
+    vec3 present = vec3(PEAKS, scene.lamp_clusters > 0, scene.punctual_clusters > 0);
+
+    Cell decided;
+    decided.shadow_chances = whole > 0.0 ? clamp(sqrt(aimed / (WORTH_EVERY_RAY * whole)), LEAST_SHADOW_CHANCE * present, vec3(1)) : present;
+    decided.opening_share = aimed.x > 0.0 ? min(from_openings / aimed.x, 0.9) : 0.0;
+    // Steering spoils the even spread of a pixel's bounces. That costs too much where the light is even, or mostly open sky.
+    float from_open_sky = (light[SKY_TABLE] - from_openings) / max(light[BOUNCE_TABLE], 1e-30);
+    decided.steering = MOST_STEERING * smoothstep(1.1, 1.5, unevenness[BOUNCE_TABLE]) * (1.0 - smoothstep(0.2, 0.5, from_open_sky));
+    decided.bounced = light[BOUNCE_TABLE];
+    return decided;
+}
+
+void hand_down(uint child, uint octant, Notebook notebook, Cell decided) {
+    for (uint table = 0; table < TABLES; table++) {
+        uvec2 entries = own_entries(table);
+        for (uint entry = entries.x; entry < entries.y; entry++) {
+            guide.means[first_entry(child, table) + entry] = guide.means[first_entry(cell, table) + entry];
+            guide.cdfs[table_start(child, table) + entry + 1] = guide.cdfs[table_start(cell, table) + entry + 1];
+        }
+    }
+    if (row != 0) return;
+    notebook.level++;
+    notebook.corner += ((uvec3(octant) >> uvec3(0, 1, 2)) & 1) << (LEVELS - notebook.level);
+    notebook.weight = min(notebook.weight, INHERITED_VISITS);
+    guide.notebooks[child] = notebook;
+    guide.cells[child] = decided;
+    guide.children[8 * cell + octant] = child;
+}
+
+void main() {
+    if (cell >= ROOTS + guide.children_before) return;
+    Notebook notebook = guide.notebooks[cell];
+    // All or none, since which of them would fit depends on timing. So do their numbers, but nothing depends on those.
+    bool has_room = ROOTS + guide.children_wanted <= MOST_CELLS;
+    if (row < 8) {
+        bool splits = has_room && guide.notebooks[cell].visits[row] >= visits_to_split(notebook.level);
+        new_children[row] = splits ? ROOTS + atomicAdd(guide.children_made, 1) : 0;
+    }
+    // Every row has read the notebook by now, which the first one overwrites at the end.
+    groupMemoryBarrier();
+    barrier();
+    float visits = 0.0, staying = 0.0;
+    for (uint octant = 0; octant < 8; octant++) {
+        visits += float(notebook.visits[octant]);
+        if (new_children[octant] == 0) staying += float(notebook.visits[octant]);
+        notebook.visits[octant] = 0;
+    }
+
+    // With no unit yet, a round could take no notes.
+    float old_weight = MEMORY * notebook.weight;
+    notebook.weight = notebook.unit > 0.0 ? old_weight + visits : 0.0;
+    float of_mean = old_weight / max(notebook.weight, 1e-20), of_tally = notebook.unit / max(notebook.weight, 1.0);
+    notebook.peak_mean = of_mean * notebook.peak_mean + of_tally * float(notebook.peak_tally);
+    vec4 light, unevenness;
+    for (uint table = 0; table < TABLES; table++) {
+        light[table] = update_means(table, of_mean, of_tally);
+        float new_error = of_tally * USUAL_IN_A_TALLY * sqrt(float(notebook.square_tallies[table]));
+        notebook.errors[table] = hypotenuse(of_mean * notebook.errors[table], new_error);
+        notebook.square_tallies[table] = 0;
+        unevenness[table] = make_table(table, light[table], notebook);
+    }
+    Cell decided = decide(light, unevenness, notebook.peak_mean);
+    // The next round has room for light well beyond the brightest of this one.
+    float usual = dot(light, vec4(1)) + notebook.peak_mean, brightest = uintBitsToFloat(notebook.brightest);
+    notebook.unit = max(usual / USUAL_IN_A_TALLY, 16.0 * brightest / MOST_IN_A_TALLY);
+    notebook.brightest = notebook.peak_tally = 0;
+
+    for (uint octant = 0; octant < 8; octant++) {
+        if (new_children[octant] != 0) hand_down(new_children[octant], octant, notebook, decided);
+    }
+    if (row != 0) return;
+    // The means speak mostly of the octants that have just left.
+    float share_staying = staying < visits ? staying / visits : 1.0;
+    notebook.weight = min(notebook.weight, max(notebook.weight * share_staying * share_staying, INHERITED_VISITS));
+    guide.notebooks[cell] = notebook;
+    guide.cells[cell] = decided;
+}

@@ -1,0 +1,28 @@
+#version 460
+// Traces paths through random places of the picture, only for the notes that they take.
+
+#extension GL_EXT_buffer_reference : require
+#extension GL_EXT_buffer_reference_uvec2 : require
+#define LEARNING
+
+layout(local_size_x = 64) in;
+
+#include "constants.glsl"
+#include "random.glsl"
+#include "camera.glsl"
+#include "floats.glsl"
+#include "model/path.glsl"
+
+void main() {
+    uint number = trace.tile_origin.x + gl_GlobalInvocationID.x;
+    if (number == 0) guide.children_before = guide.children_made;
+    // No picture has this row, so no sample shares these random numbers.
+    seed_random(uvec2(number, NONE), trace.first_sample, trace.seed);
+    Ray ray = camera_ray(random2() * vec2(trace.size));
+    start_path();
+    visit = NO_VISIT;
+    while (true) {
+        Hit hit = next_hit(ray);
+        if (traversal_cut_short || !bounce(ray, hit)) break;
+    }
+}

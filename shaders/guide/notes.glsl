@@ -1,0 +1,77 @@
+// The notes that a path takes for the guide. In the picture's own paths they are compiled away.
+//
+// Tallies are whole numbers, whose sum does not depend on the order of the atomic additions. So learning repeats bit for bit.
+
+#ifdef LEARNING
+#include "guide/tallies.glsl"
+
+// The bounce that the light which is found next belongs to.
+struct Visit {
+    Place place;
+    float to_white;  // from the light that reaches the camera, to what a white surface there would reflect
+    uint bounce_entry;
+};
+
+const Visit NO_VISIT = Visit(NOWHERE, 0.0, NONE);
+Visit visit, visit_before;
+
+uint rounded_at_random(float value) {
+    return uint(value + unit_floats(uvec2(random_bits())).x);
+}
+
+uint tally_of(Visit at, float light) {
+    float white = light * at.to_white, unit = guide.notebooks[at.place.cell].unit;
+    if (!(white > 0.0 && white < FAR)) return 0;
+    // A cell's first light only tells the next round which unit to count in.
+    if (!(white < MOST_IN_A_TALLY * unit)) atomicMax(guide.notebooks[at.place.cell].brightest, floatBitsToUint(white));
+    return unit > 0.0 ? rounded_at_random(min(white / unit, MOST_IN_A_TALLY)) : 0;
+}
+
+void note(Visit at, uint table, uint entry, float light) {
+    if (at.place.cell == NONE || entry == NONE || light == 0.0 || traversal_cut_short) return;
+    uint tally = tally_of(at, light);
+    atomicAdd(guide.tallies[first_entry(at.place.cell, table) + entry], tally);
+    float relative = float(tally) / USUAL_IN_A_TALLY;
+    atomicAdd(guide.notebooks[at.place.cell].square_tallies[table], rounded_at_random(relative * relative));
+}
+
+// `reflected` is the share of a white surface's light there that would reach the camera.
+void note_arrival(Place place, vec3 position, vec3 reflected) {
+    visit_before = visit;
+    visit = Visit(place, 1.0 / max(average(reflected), 1e-30), NONE);
+    if (place.cell == NONE) return;
+    uint level = guide.notebooks[place.cell].level;
+    uint earlier = atomicAdd(guide.notebooks[place.cell].visits[octant_of(grid_point(position), level)], 1);
+    if (earlier + 1 == visits_to_split(level)) atomicAdd(guide.children_wanted, 1);
+}
+
+// The bounce that led here is credited with the direct light, and with what bounces from here usually find. That is far less
+// noisy than what this one path goes on to find (Dahm and Keller, "Learning Light Transport the Reinforced Way", 2017).
+void note_departure(vec3 direct, vec3 direction) {
+    float usual = visit.place.cell == NONE ? 0.0 : guide.cells[visit.place.cell].bounced / visit.to_white, unused;
+    note(visit_before, BOUNCE_TABLE, visit_before.bounce_entry, average(direct) + usual);
+    visit.bounce_entry = entry_of(visit.place.side, direction, unused);
+}
+
+void note_bounce(vec3 light) {
+    note(visit, BOUNCE_TABLE, visit.bounce_entry, average(light));
+}
+
+void note_cluster(uint kind, uint cluster, vec3 light) {
+    note(visit, kind == LIGHT_LAMPS ? LAMP_TABLE : PUNCTUAL_TABLE, cluster, average(light));
+}
+
+// Light that the map's own tables find far more often than a bounce does is left to those.
+void note_environment(vec3 direction, vec3 light) {
+    if (visit.place.cell == NONE || light == vec3(0)) return;
+    float unused, peak_share = PEAKS ? mis_weight(environment(direction).w + 1e-9, 1.0) : 0.0;
+    if (PEAKS) atomicAdd(guide.notebooks[visit.place.cell].peak_tally, tally_of(visit, peak_share * average(light)));
+    note(visit, SKY_TABLE, entry_of(visit.place.side, direction, unused), (1.0 - peak_share) * average(light));
+}
+#else
+void note_arrival(Place place, vec3 position, vec3 reflected) {}
+void note_departure(vec3 direct, vec3 direction) {}
+void note_bounce(vec3 light) {}
+void note_cluster(uint kind, uint cluster, vec3 light) {}
+void note_environment(vec3 direction, vec3 light) {}
+#endif
