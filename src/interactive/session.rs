@@ -6,7 +6,7 @@ use super::magnifier::{Magnified, Magnifier};
 use super::picking::{self, Pick};
 use super::undo::{Direction, KeptMean, LONG, State, UndoStacks};
 use crate::frame_parts::Outcome;
-use crate::render::{Prepared, Progress, Quota, Renderer, Stage, Window};
+use crate::render::{Prepared, Progress, Quota, Renderer, Window};
 use crate::settings::{Schedule, Settings, Spp};
 use anyhow::Result;
 use glam::DVec2;
@@ -187,7 +187,8 @@ impl Session {
     }
 
     fn start_anew(&mut self) -> Result<()> {
-        self.renderer.restart_as(self.draft);
+        let size = self.settings().integral.size;
+        self.renderer.restart_at(size.map(|side| side.div_ceil(self.draft.unwrap_or(1))));
         // Even a paused session traces one frame, or the old picture would stay.
         self.paused_at = self.paused_at.map(|_| 1);
         self.clock = TracingClock::default();
@@ -239,7 +240,7 @@ impl Session {
         if std::mem::replace(&mut self.draft, draft) != draft { self.start_anew() } else { Ok(()) }
     }
 
-    /// `None` if one submit of the real picture shows as much.
+    /// `None` if one submit can show something of the real picture.
     fn draft_needed(&self) -> Option<u32> {
         let Settings { integral, schedule, .. } = self.settings();
         let affordable =
@@ -249,10 +250,7 @@ impl Session {
             Spp::Fixed(spp) => spp.min(self.renderer.samples_a_sweep()),
         };
         let finest = || (1..COARSEST_DRAFT).find(|&divisor| affordable(divisor) >= 1.0).unwrap_or(COARSEST_DRAFT);
-        // A submit ends where learning begins, which would leave a fast device with one sample for each move.
-        let would_learn = integral.scene.as_model().is_some()
-            && affordable(1) >= f64::from(Stage::of_sample(0, integral.size).end) + 1.0;
-        (would_learn || affordable(1) < first_sweep.into()).then(finest)
+        (affordable(1) < first_sweep.into()).then(finest)
     }
 
     pub fn is_draft(&self) -> bool {

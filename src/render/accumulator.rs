@@ -51,8 +51,6 @@ pub struct Accumulator {
     images: Accumulation,
     /// Made when it is first needed.
     guide: Option<Guide>,
-    /// Every restart sets it. Without learning, the mean is as right, but cannot be resumed or traced again.
-    pub may_learn: bool,
     pub pacer: Pacer,
     series: Series,
     /// All that its dispatches have in common.
@@ -78,7 +76,6 @@ impl Accumulator {
             count_commands: Commands::new(gpu, &format!("{name} count"))?,
             images: Accumulation::new(gpu, name, layers.image_size(size))?,
             guide: None,
-            may_learn: true,
             pacer: Pacer::new(&gpu.adapter),
             series: Series::default(),
             constants: TraceConstants::default(),
@@ -157,7 +154,6 @@ impl Accumulator {
             ..Default::default()
         };
         self.guide.iter_mut().for_each(Guide::forget);
-        self.may_learn = true;
         self.restart_series(series);
     }
 
@@ -226,7 +222,7 @@ impl Accumulator {
 
     /// That of the next sample.
     fn stage(&self, tracer: &Tracer) -> Stage {
-        match self.may_learn && tracer.is_guided(self.series.quantity) {
+        match tracer.is_guided(self.series.quantity) {
             true => Stage::of_sample(self.series.first_sample + self.progress.samples, self.size()),
             false => Stage::UNGUIDED,
         }

@@ -52,7 +52,6 @@ pub(crate) use measure::Measurer;
 pub(crate) use preparation::Prepared;
 pub(crate) use renderer::Window;
 pub(crate) use snapshot::Snapshot;
-pub(crate) use syllabus::Stage;
 
 /// Saved renders hold this. Raise it with any change after which the same settings converge to another
 /// picture, so that an older mean is tried before it is added to. A change in the noise alone is none.

@@ -127,7 +127,6 @@ impl Passes {
             let has_gone_past = progress.samples + progress.missing_from_frame > request.samples;
             if pass.request.is_none() {
                 pass.accumulator.restart(integral, mean.size(), request.series);
-                pass.accumulator.may_learn = mean.may_learn;
             } else if pass.accumulator.series() != request.series || has_gone_past {
                 pass.accumulator.restart_series(request.series);
             }

@@ -170,7 +170,7 @@ impl Renderer {
 
     /// Starts again from no samples.
     pub fn restart(&mut self) {
-        self.restart_as(None);
+        self.restart_at(self.settings.integral.size);
     }
 
     pub fn progress(&self) -> Progress {
@@ -231,12 +231,13 @@ impl Renderer {
         self.meter.readings()
     }
 
-    /// A draft is this many times smaller than the settings' picture, is stretched by the blit, and does not learn.
-    pub(crate) fn restart_as(&mut self, draft: Option<u32>) {
-        let size = self.settings.integral.size.map(|side| side.div_ceil(draft.unwrap_or(1)));
-        let series = Series { quantity: self.own_quantity(&self.settings), first_sample: 0 };
-        self.mean.restart(&self.settings.integral, size, series);
-        self.mean.may_learn = draft.is_none();
+    /// Restarts with a picture that may be smaller than the settings', to be stretched by the blit.
+    pub(crate) fn restart_at(&mut self, size: [u32; 2]) {
+        self.mean.restart(
+            &self.settings.integral,
+            size,
+            Series { quantity: self.own_quantity(&self.settings), first_sample: 0 },
+        );
         (self.began, self.traced) = (None, Duration::ZERO);
         self.passes.restart();
         self.meter.restart(Vec::new());

@@ -3,8 +3,9 @@
 //! It depends only on the picture's size and a sample's index, never on time. So every sample meets the same guide,
 //! however the samples are split into frames, and a render that is resumed learns again just what it knew.
 
-/// The guide learns some more before each of these samples. The first picture never waits for it.
-const STAGES: [u32; 6] = [1, 4, 16, 64, 256, 1024];
+/// The guide learns some more before each of these samples. A submit ends there, so the first is also the most
+/// samples that a moving camera gets. They never wait for the learning.
+const STAGES: [u32; 5] = [4, 16, 64, 256, 1024];
 /// Fewer paths than this would teach more noise than light.
 const FEWEST_PATHS: u64 = 1 << 14;
 const MOST_PATHS: u64 = 1 << 23;
@@ -23,7 +24,7 @@ impl Stage {
 
     /// Whether all but the shortest renders of this size will learn.
     pub fn comes_soon(size: [u32; 2]) -> bool {
-        Self::of_sample(STAGES[2], size).rounds > 0
+        Self::of_sample(STAGES[1], size).rounds > 0
     }
 
     pub fn of_sample(index: u32, [width, height]: [u32; 2]) -> Self {

@@ -212,10 +212,11 @@ fn a_moving_camera_gets_samples_and_never_waits_for_learning() {
     let mut renderer = Renderer::new(&gpu, settings).unwrap();
     renderer.fix_submit_size(6 * 128 * 128);
     let mut session = Session::new(renderer).unwrap();
-    for (moving, samples) in [(true, 6), (false, 4)] {
-        session.set_moving(moving).unwrap();
+    session.set_moving(true).unwrap();
+    for _ in 0..3 {
+        session.restart().unwrap();
         session.advance().unwrap();
-        assert_eq!(session.renderer().progress().samples, samples);
+        assert_eq!(session.renderer().progress().samples, 4);
     }
 }
 
