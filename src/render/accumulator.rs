@@ -5,7 +5,7 @@ use super::guide::Guide;
 use super::layers::Layers;
 use super::pacer::Pacer;
 use super::progress::Progress;
-use super::syllabus::Stage;
+use super::syllabus::Term;
 use super::tracer::Tracer;
 use super::transfer;
 use crate::accumulation::Accumulation;
@@ -171,6 +171,12 @@ impl Accumulator {
         self.seconds = 0.0;
     }
 
+    /// For when a path may have come to cost anything.
+    pub fn forget_costs(&mut self) {
+        self.pacer.forget();
+        self.guide.iter_mut().for_each(|guide| guide.pacer.forget());
+    }
+
     /// Takes the old picture, which a restart leaves in place, to be of no more use.
     pub fn forget_contents(&mut self) {
         self.contents.samples = 0;
@@ -200,20 +206,17 @@ impl Accumulator {
         let mut batch = Batch::empty(self.progress);
         if let Some(quota) = quota {
             let (quantity, affordable) = (self.series.quantity, self.affordable_samples(self.size()) as u32);
-            let stage = self.stage(tracer);
-            let guide = if stage.rounds == 0 {
-                Some(0)
-            } else {
-                self.guide.as_ref().and_then(|guide| guide.after(stage.rounds))
-            };
+            let term = self.term(tracer);
+            let guide =
+                if term.rounds == 0 { Some(0) } else { self.guide.as_ref().and_then(|guide| guide.after(term.rounds)) };
             let Some(guide) = guide else {
-                return Batch { rounds_to_learn: quota.allows_more(self.progress).then_some(stage.rounds), ..batch };
+                return Batch { rounds_to_learn: quota.allows_more(self.progress).then_some(term.rounds), ..batch };
             };
             let split = Split {
                 most_samples_a_sweep: self.samples_a_sweep(tracer),
                 most_samples_of_several_frames: if tracer.may_split_freely(quantity) { affordable } else { 0 },
                 shares_pixels: tracer.shares_pixels(quantity),
-                end: stage.end - self.series.first_sample,
+                end: term.end - self.series.first_sample,
             };
             batch.fill(&quota, TraceConstants { guide_address: guide, ..self.constants }, split, self.pacer.budget());
         }
@@ -221,18 +224,18 @@ impl Accumulator {
     }
 
     /// That of the next sample.
-    fn stage(&self, tracer: &Tracer) -> Stage {
+    fn term(&self, tracer: &Tracer) -> Term {
         match tracer.is_guided(self.series.quantity) {
-            true => Stage::of_sample(self.series.first_sample + self.progress.samples, self.size()),
-            false => Stage::UNGUIDED,
+            true => Term::of_sample(self.series.first_sample + self.progress.samples, self.size()),
+            false => Term::UNGUIDED,
         }
     }
 
     fn learn(&mut self, tracer: &Tracer, rounds: u32) -> Result<()> {
         let made = || Guide::new(&self.frame.gpu, &format!("{} guide", self.name));
         let mut guide = self.guide.take().map_or_else(made, Ok)?;
-        // Its paths start all over the picture, and take notes. So they cost more than the picture's own.
-        guide.learn(tracer, self.constants, rounds, self.pacer.budget() / 2)?;
+        (guide.pacer.target, guide.pacer.fixed) = (self.pacer.target, self.pacer.fixed);
+        guide.learn(tracer, self.constants, rounds)?;
         self.guide = Some(guide);
         Ok(())
     }

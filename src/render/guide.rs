@@ -8,6 +8,7 @@
 //!
 //! The shaders reach the buffer by its address, so the validation layer cannot check these barriers.
 
+use super::pacer::Pacer;
 use super::syllabus::paths_in_round;
 use super::tracer::Tracer;
 use crate::frame_parts::FRAMES_IN_FLIGHT;
@@ -31,8 +32,12 @@ pub struct Guide {
     timer: Timer,
     buffer: Buffer,
     position: Position,
-    /// Counts how often it has started anew. The timer takes this for a submit's work, to tell whose time that is.
-    lifetime: u64,
+    /// Its paths start all over the picture and take notes, so they do not cost what the picture's own do.
+    pub pacer: Pacer,
+    /// Device time since it last started anew.
+    seconds: f64,
+    /// For each command buffer, whether its latest submit is from since then.
+    is_current: [bool; FRAMES_IN_FLIGHT],
 }
 
 /// How far the learning has come.
@@ -57,7 +62,9 @@ impl Guide {
             timer: Timer::new(gpu, name, FRAMES_IN_FLIGHT)?,
             buffer: Buffer::on_device(gpu, name, GUIDE_BYTES)?,
             position: Position::default(),
-            lifetime: 1,
+            pacer: Pacer::new(&gpu.adapter),
+            seconds: 0.0,
+            is_current: [false; FRAMES_IN_FLIGHT],
         })
     }
 
@@ -67,18 +74,20 @@ impl Guide {
     }
 
     pub fn forget(&mut self) {
-        (self.position, self.lifetime) = (Position::default(), self.lifetime + 1);
-        self.timer.finished.clear();
+        (self.position, self.seconds, self.is_current) = (Position::default(), 0.0, [false; FRAMES_IN_FLIGHT]);
     }
 
-    /// Submits about `budget` paths on the way to having had `rounds`. After an error it must not be used again.
-    pub fn learn(&mut self, tracer: &Tracer, picture: TraceConstants, rounds: u32, budget: u64) -> Result<()> {
+    /// Submits some paths on the way to having had `rounds`. After an error it must not be used again.
+    pub fn learn(&mut self, tracer: &Tracer, picture: TraceConstants, rounds: u32) -> Result<()> {
         if self.position.rounds >= rounds {
             self.forget();
         }
         let starts_anew = self.position == Position::default();
         let mut steps = Vec::from_iter(starts_anew.then_some(Step::Digest { round: 0 }));
-        self.position.advance(rounds, budget, &mut steps);
+        let (index, [learn, digest]) = (self.in_flight, tracer.learning()?);
+        self.commands[index].wait()?;
+        self.collect_times()?;
+        let paths = self.position.advance(rounds, self.pacer.budget(), &mut steps);
 
         // Earlier traces may still be reading the tables. They wrote nothing here, but an earlier digest did.
         let before_clear = [vk::MemoryBarrier2 {
@@ -108,13 +117,10 @@ impl Guide {
             ..Default::default()
         }];
 
-        let (index, [learn, digest]) = (self.in_flight, tracer.learning()?);
-        self.commands[index].wait()?;
-        self.timer.collect(index)?;
         let common = TraceConstants { guide_address: self.buffer.address(), ..picture };
         // SAFETY: `cmd` is recording, and the renderer keeps a tracer alive for all that has been submitted with it.
         self.commands[index].submit(|device, cmd| unsafe {
-            self.timer.start(cmd, index, self.lifetime);
+            self.timer.start(cmd, index, paths);
             if starts_anew {
                 device.cmd_pipeline_barrier2(cmd, &vk::DependencyInfo::default().memory_barriers(&before_clear));
                 device.cmd_fill_buffer(cmd, *self.buffer.raw, 0, vk::WHOLE_SIZE, 0);
@@ -136,6 +142,7 @@ impl Guide {
             }
             self.timer.stop(cmd, index);
         })?;
+        self.is_current[index] = true;
         self.in_flight = (index + 1) % FRAMES_IN_FLIGHT;
         Ok(())
     }
@@ -146,22 +153,27 @@ impl Guide {
             if self.timer.is_running(index) && commands.is_done()? {
                 self.timer.collect(index)?;
             }
+            if let Some(timed) = self.timer.finished.pop() {
+                self.pacer.observe(timed, timed.work);
+                self.seconds += if self.is_current[index] { timed.seconds } else { 0.0 };
+            }
         }
         Ok(())
     }
 
     /// Waits for the device time since it was last made to [`Self::forget`].
     pub fn gpu_seconds(&mut self) -> Result<f64> {
-        self.timer.collect_all()?;
-        let own = self.timer.finished.iter().filter(|timed| timed.work == self.lifetime);
-        Ok(own.map(|timed| timed.seconds).sum())
+        self.commands.iter().try_for_each(Commands::wait)?;
+        self.collect_times()?;
+        Ok(self.seconds)
     }
 }
 
 impl Position {
-    /// However small the budget, it takes at least one workgroup.
-    fn advance(&mut self, rounds: u32, budget: u64, steps: &mut Vec<Step>) {
-        let mut groups_left = (budget / u64::from(PATHS_A_GROUP)).clamp(1, 1 << 20) as u32;
+    /// Returns the paths that it took. However small the budget, that is at least one workgroup's.
+    fn advance(&mut self, rounds: u32, budget: u64, steps: &mut Vec<Step>) -> u64 {
+        let groups = (budget / u64::from(PATHS_A_GROUP)).clamp(1, 1 << 20) as u32;
+        let mut groups_left = groups;
         while self.rounds < rounds && groups_left > 0 {
             let (round, first_path) = (self.rounds, self.paths);
             let paths = (paths_in_round(round) - first_path).min(groups_left * PATHS_A_GROUP);
@@ -173,5 +185,6 @@ impl Position {
                 *self = Self { rounds: round + 1, paths: 0 };
             }
         }
+        u64::from((groups - groups_left) * PATHS_A_GROUP)
     }
 }

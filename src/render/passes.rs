@@ -106,7 +106,7 @@ impl Passes {
     }
 
     pub fn forget_costs(&mut self) {
-        self.0.values_mut().for_each(|pass| pass.accumulator.pacer.forget());
+        self.0.values_mut().for_each(|pass| pass.accumulator.forget_costs());
     }
 
     /// Points each pass at its request, for which it has been prepared.

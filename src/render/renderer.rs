@@ -152,7 +152,7 @@ impl Renderer {
         }
 
         if new.depth > 2 * old.depth || tracer.as_ref().is_some_and(|tracer| !tracer.costs_like(&self.tracer)) {
-            self.mean.pacer.forget();
+            self.mean.forget_costs();
             self.passes.forget_costs();
         }
         if let Some(tracer) = tracer {
@@ -404,7 +404,7 @@ impl Renderer {
         self.replace_images(images);
         self.resolver.replace_shader(shaders.resolve.clone());
         (self.tracer, self.shaders) = (tracer, shaders);
-        self.mean.pacer.forget();
+        self.mean.forget_costs();
         self.restart();
         Ok(())
     }

@@ -5,33 +5,33 @@
 
 /// The guide learns some more before each of these samples. A submit ends there, so the first is also the most
 /// samples that a moving camera gets. They never wait for the learning.
-const STAGES: [u32; 5] = [4, 16, 64, 256, 1024];
+const TERM_STARTS: [u32; 5] = [4, 16, 64, 256, 1024];
 /// Fewer paths than this would teach more noise than light.
 const FEWEST_PATHS: u64 = 1 << 14;
 const MOST_PATHS: u64 = 1 << 23;
 
 /// A stretch of samples that share one guide.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Stage {
+pub struct Term {
     /// The rounds of learning that come before them.
     pub rounds: u32,
     /// The index of the first sample that needs more.
     pub end: u32,
 }
 
-impl Stage {
+impl Term {
     pub const UNGUIDED: Self = Self { rounds: 0, end: u32::MAX };
 
     /// Whether all but the shortest renders of this size will learn.
     pub fn comes_soon(size: [u32; 2]) -> bool {
-        Self::of_sample(STAGES[1], size).rounds > 0
+        Self::of_sample(TERM_STARTS[1], size).rounds > 0
     }
 
     pub fn of_sample(index: u32, [width, height]: [u32; 2]) -> Self {
         let pixels = u64::from(width) * u64::from(height);
-        let begun = STAGES.iter().rfind(|&&start| start <= index);
+        let begun = TERM_STARTS.iter().rfind(|&&start| start <= index);
         let rounds = begun.map_or(0, |&start| rounds_before(start, pixels));
-        let end = STAGES.into_iter().find(|&start| rounds_before(start, pixels) > rounds);
+        let end = TERM_STARTS.into_iter().find(|&start| rounds_before(start, pixels) > rounds);
         Self { rounds, end: end.unwrap_or(u32::MAX) }
     }
 }
@@ -60,11 +60,11 @@ mod tests {
     fn learning_never_precedes_the_first_sample_and_is_a_small_share_of_a_long_render() {
         for size in [[1, 1], [64, 64], [320, 180], [1920, 1080], [7680, 4320]] {
             let pixels = u64::from(size[0] * size[1]);
-            assert_eq!(Stage::of_sample(0, size).rounds, 0);
+            assert_eq!(Term::of_sample(0, size).rounds, 0);
             for index in 0..2000 {
-                let stage = Stage::of_sample(index, size);
-                assert!(stage.end > index && Stage::of_sample(stage.end - 1, size) == stage);
-                let paths: u64 = (0..stage.rounds).map(|round| u64::from(paths_in_round(round))).sum();
+                let term = Term::of_sample(index, size);
+                assert!(term.end > index && Term::of_sample(term.end - 1, size) == term);
+                let paths: u64 = (0..term.rounds).map(|round| u64::from(paths_in_round(round))).sum();
                 let share = if index >= 255 && pixels > 50_000 { 0.032 } else { 0.5 };
                 assert!(paths as f64 <= share * (pixels * u64::from(index)) as f64, "{pixels} {index}");
             }

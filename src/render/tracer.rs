@@ -1,6 +1,6 @@
 //! The scene on the device, and the pipelines that trace it.
 
-use super::syllabus::Stage;
+use super::syllabus::Term;
 use super::upload::UploadedModel;
 use crate::accumulation;
 use crate::gpu::{Binding, Buffer, DescriptorSet, Gpu, Pipeline, Resource};
@@ -99,7 +99,7 @@ impl Tracer {
             gpu: gpu.clone(),
         };
         // A GPU's driver compiles the two side by side. A software one has no core to spare before the first picture.
-        if tracer.model.is_some() && !gpu.adapter.is_software() && Stage::comes_soon(integral.size) {
+        if tracer.model.is_some() && !gpu.adapter.is_software() && Term::comes_soon(integral.size) {
             let twin = tracer.clone();
             let (prepared, learning) = rayon::join(|| tracer.prepare(Quantity::Radiance), || twin.learning().map(drop));
             prepared.and(learning)?;
