@@ -19,6 +19,10 @@ const float MEMORY = 0.9;
 const float INHERITED_VISITS = 512.0;
 // The least share of each table that ignores what has been learned, so that no light is out of reach.
 const float LEAST_DOUBT = 0.1;
+// Of that, this much is spread evenly, which keeps each entry's chance far above the rounding of the running sums.
+const float EVEN_SHARE = 0.1;
+// The next round's tallies have room for light that is this many times the brightest of this one.
+const float HEADROOM = 16.0;
 const float LEAST_SHADOW_CHANCE = 1.0 / 32.0;
 // A kind of light that brings this share of a cell's light gets a shadow ray from every bounce.
 const float WORTH_EVERY_RAY = 0.25;
@@ -70,18 +74,24 @@ float update_means(uint table, float of_mean, float of_tally) {
     return sum_over_rows(vec4(sum), unused).x;
 }
 
-// An entry's weight by what has been learned, and its two weights by what has not. Then its share of the light, squared.
+// The three ways to weigh an entry: by what has been learned, by a cluster's unshadowed light, and by its nearness alone.
+const uint LEARNED = 0, UNSHADOWED = 1, NEAR = 2;
+// And with them, the square of the first.
+const uint SQUARED = 3;
+
 vec4 weights_of_entry(uint table, uint entry, float total, Notebook notebook) {
-    float share = total > 0.0 ? guide.means[first_entry(cell, table) + entry] / total : 0.0;
-    vec2 unlearned = vec2(1);
+    vec4 weights = vec4(1);
+    weights[LEARNED] = total > 0.0 ? guide.means[first_entry(cell, table) + entry] / total : 0.0;
+    weights[SQUARED] = weights[LEARNED] * weights[LEARNED];
     if (table == LAMP_TABLE || table == PUNCTUAL_TABLE) {
         float step = scene.guide_side / float(1 << LEVELS), half_side = 0.5 * float(1 << (LEVELS - notebook.level));
         vec3 centre = scene.guide_corner + step * (vec3(notebook.corner) + half_side);
         LightTree tree = table == LAMP_TABLE ? scene.lamp_tree : scene.punctual_tree;
-        unlearned = vec2(tree.at[1 + entry].power, 1) * nearness(tree.at[1 + entry], centre, sqrt(3.0) * step * half_side);
-        unlearned = max(unlearned, 1e-36);
+        LightNode cluster = tree.at[1 + entry];
+        weights[NEAR] = max(nearness(cluster, centre, sqrt(3.0) * step * half_side), 1e-36);
+        weights[UNSHADOWED] = max(cluster.power * weights[NEAR], 1e-36);
     }
-    return vec4(share, unlearned, share * share);
+    return weights;
 }
 
 // Returns how uneven the table is beyond doubt: 1 if all entries have the same, and their number if one has it all.
@@ -92,16 +102,15 @@ float make_table(uint table, float total, Notebook notebook) {
     sum = sum_over_rows(sum, so_far);
 
     // Few notes look uneven by chance. A table is trusted as far as its unevenness exceeds that (a Wiener filter).
-    float count = float(entries_in(table)), error = notebook.errors[table] / max(total, 1e-36);
-    float signal = table == SKY_TABLE || table == BOUNCE_TABLE ? sum.w - 1.0 / count : sum.w;
+    float count = float(max(entries_in(table), 1)), error = min(notebook.errors[table] / max(total, 1e-36), 1.0);
+    float signal = sum[SQUARED] - (table == SKY_TABLE || table == BOUNCE_TABLE ? 1.0 / count : 0.0);
     float trust = total > 0.0 ? max(1.0 - error * error / max(signal, 1e-9), 0.0) : 0.0;
     float doubt = max(1.0 - trust, LEAST_DOUBT);
     for (uint entry = entries.x; entry < entries.y; entry++) {
         so_far += weights_of_entry(table, entry, total, notebook);
-        vec3 shares = so_far.xyz / max(sum.xyz, 1e-36);
-        // The even part keeps each entry's chance far above the rounding of these sums.
-        float unlearned = mix(0.5 * (shares.y + shares.z), float(entry + 1) / count, 0.1);
-        guide.cdfs[table_start(cell, table) + entry + 1] = entry + 1 == entries_in(table) ? 1.0 : mix(shares.x, unlearned, doubt);
+        vec4 shares = so_far / max(sum, 1e-36);
+        float unlearned = mix(0.5 * (shares[UNSHADOWED] + shares[NEAR]), float(entry + 1) / count, EVEN_SHARE);
+        guide.cdfs[table_start(cell, table) + entry + 1] = entry + 1 == entries_in(table) ? 1.0 : mix(shares[LEARNED], unlearned, doubt);
     }
     return 1.0 + signal * count * trust * trust;
 }
@@ -114,8 +123,11 @@ Cell decide(vec4 light, vec4 unevenness, float from_peaks) {
     float whole = dot(light, vec4(1)) + from_peaks;
     vec3 present = vec3(PEAKS, scene.lamp_clusters > 0, scene.punctual_clusters > 0);
 
+    // A ray that stands for many would be cut by the clamp, and the sun's glint in it would be a firefly.
+    vec3 least = present * (CLAMP ? vec3(1) : vec3(GLOSS ? 1.0 : LEAST_SHADOW_CHANCE, vec2(LEAST_SHADOW_CHANCE)));
+
     Cell decided;
-    decided.shadow_chances = whole > 0.0 ? clamp(sqrt(aimed / (WORTH_EVERY_RAY * whole)), LEAST_SHADOW_CHANCE * present, vec3(1)) : present;
+    decided.shadow_chances = whole > 0.0 ? clamp(sqrt(aimed / (WORTH_EVERY_RAY * whole)), least, vec3(1)) : present;
     decided.opening_share = aimed.x > 0.0 ? min(from_openings / aimed.x, 0.9) : 0.0;
     // Steering spoils the even spread of a pixel's bounces. That costs too much where the light is even, or mostly open sky.
     float from_open_sky = (light[SKY_TABLE] - from_openings) / max(light[BOUNCE_TABLE], 1e-30);
@@ -174,9 +186,8 @@ void main() {
         unevenness[table] = make_table(table, light[table], notebook);
     }
     Cell decided = decide(light, unevenness, notebook.peak_mean);
-    // The next round has room for light well beyond the brightest of this one.
     float usual = dot(light, vec4(1)) + notebook.peak_mean, brightest = uintBitsToFloat(notebook.brightest);
-    notebook.unit = max(usual / USUAL_IN_A_TALLY, 16.0 * brightest / MOST_IN_A_TALLY);
+    notebook.unit = max(usual / USUAL_IN_A_TALLY, HEADROOM * brightest / MOST_IN_A_TALLY);
     notebook.brightest = notebook.peak_tally = 0;
 
     for (uint octant = 0; octant < 8; octant++) {

@@ -234,7 +234,7 @@ Bsdf bsdf_at(Surface surface, vec3 towards_eye) {
     return bsdf;
 }
 
-vec3 rough_albedo(Bsdf bsdf) {
+vec3 approximate_albedo(Bsdf bsdf) {
     return GLOSS ? vec3(bsdf.albedo) : bsdf.diffuse;
 }
 

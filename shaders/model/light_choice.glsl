@@ -1,6 +1,9 @@
 // Chooses the light that a shadow ray aims at, by the guide where there is one. And gives the density of that choice
 // for light that a bounce has found.
 
+// Past the terminator no bounce competes, so what is drawn with a lower density than this fades, or it would sparkle.
+const float FAINTEST_PEAK = 0.01;
+
 struct ChosenLight {
     LightSample light;
     uint cluster;
@@ -62,7 +65,7 @@ ChosenLight choose_environment(float chance, Place place, vec2 u) {
     }
     float density = max(environment_density(place, direction, peak_density), 1e-30);
     // Only the peaks shine past the terminator, so that the picture does not depend on what has been learned.
-    float past_terminator = is_opening ? 0.0 : density / (chance * (1.0 - share) * peak_density);
+    float past_terminator = is_opening ? 0.0 : density / (chance * (1.0 - share) * max(peak_density, FAINTEST_PEAK));
     return ChosenLight(LightSample(direction, FAR, radiance / density, density), NONE, past_terminator);
 }
 
@@ -83,7 +86,10 @@ ChosenLight choose_light(uint kind, float chance, Place place, Surface surface, 
     LightNode leaf = descend(!is_lamp, from, Receiver(surface.position, normal), NONE, u.x, chance);
 
     LightSample light;
-    if (is_lamp) {
+    if (LIGHT_TREES && leaf.child_count > 0) {
+        // Lavapipe has cut the descent short.
+        light = NO_LIGHT;
+    } else if (is_lamp) {
         uint lamp = leaf.first + pick_entry(scene.lamp_cdfs, leaf.start, leaf.count, u.x);
         light = sample_lamp(scene.lamps.at[lamp], chance / leaf.power, surface.position, u);
     } else {

@@ -8,6 +8,9 @@ struct Receiver {
     vec3 normal;  // zero if light from all sides counts
 };
 
+// Below the root, this share of the choices between two ignores their weights, since the brighter may be hidden.
+const float BY_TOSS = 1.0 / 256.0;
+
 // A node's weight by the light that it would give, and by its nearness alone.
 vec2 weights_of(LightNode node, bool is_punctual, Receiver receiver) {
     vec3 way = node.centre - receiver.point;
@@ -44,6 +47,7 @@ LightNode descend(bool is_punctual, uint from, Receiver receiver, uint wanted, i
             node = tree.at[child];
             vec2 weights = weights_of(node, is_punctual, receiver);
             own = dot(weights / totals, vec2(1, is_root ? 1.0 - weights.x / brightest : 0.0)) / whole;
+            if (!is_root) own = mix(own, 0.5, BY_TOSS);
             if (wanted == NONE ? u < own || child + 1 == end : wanted < node.first + node.count) break;
             u -= own;
         }

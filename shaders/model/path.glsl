@@ -33,7 +33,7 @@ struct Path {
     vec3 throughput;       // the share of any further light that reaches the camera
     uvec4 media;           // which the ray is in
     PlacedTriangle start;  // which the ray leaves
-    float bsdf_density;    // of the ray's direction; FAR where no light sample competes with it
+    float density;         // of the ray's direction; FAR where no light sample competes with it
     Place place;           // of the last bounce
     float steered;         // how many times likelier the guide has made this path
     float travelled;       // since the last bounce
@@ -59,7 +59,7 @@ void start_path() {
     path.throughput = vec3(1);
     path.media = AIR;
     path.start = NO_TRIANGLE;
-    path.bsdf_density = FAR;
+    path.density = FAR;
     path.place = NOWHERE;
     path.steered = 1.0;
     path.travelled = 0.0;
@@ -129,12 +129,12 @@ void gather_emission(Surface surface, vec3 direction) {
     if (!surface.front && (surface.material.flags & MATERIAL_DOUBLE_SIDED) == 0) return;
     uint cluster = NONE;
     float density = 0.0;
-    if ((LIGHT_KINDS & LIGHT_LAMPS) != 0 && surface.material.lamp_density > 0.0 && path.bsdf_density != FAR) {
+    if ((LIGHT_KINDS & LIGHT_LAMPS) != 0 && surface.material.lamp_density > 0.0 && path.density != FAR) {
         float favour = favour_of(surface.triangle, path.place, surface.position - path.travelled * direction, cluster);
         density = favour * lamp_density(surface.material, path.travelled, dot(direction, surface.normal));
     }
     vec3 emission = surface.material.emission * through_coat(surface.material.clearcoat, dot(direction, surface.coat_normal));
-    vec3 found = path.throughput * emission * mis_weight(path.bsdf_density, density);
+    vec3 found = path.throughput * emission * mis_weight(path.density, density);
     gather(found);
     note_bounce(found);
     note_cluster(LIGHT_LAMPS, cluster, found);
@@ -152,7 +152,7 @@ bool passes_straight(Surface surface, Bsdf bsdf) {
     path.throughput *= bsdf.straight / chance;
     path.panes++;
     // Only through a pane could a shadow ray have come this way too.
-    if ((surface.material.flags & MATERIAL_MAY_BE_PANE) == 0) path.bsdf_density = FAR;
+    if ((surface.material.flags & MATERIAL_MAY_BE_PANE) == 0) path.density = FAR;
     return true;
 }
 
@@ -172,10 +172,10 @@ bool reach_surface(Ray ray, Hit hit, out Surface surface) {
         path.throughput *= travel(path.media, ray, to_floor);
         split_off_backdrop();
         if (!FLOOR || to_floor == FAR) {
-            vec3 found = path.throughput * sky.rgb * mis_weight(path.bsdf_density, environment_density(path.place, ray.direction, sky.w));
+            vec3 found = path.throughput * sky.rgb * mis_weight(path.density, environment_density(path.place, ray.direction, sky.w));
             gather(found);
             note_bounce(found);
-            if (path.bsdf_density != FAR) note_environment(ray.direction, found);
+            if (path.density != FAR) note_environment(ray.direction, found);
             return false;
         }
         vec3 position = ray.origin + to_floor * ray.direction;
@@ -209,7 +209,7 @@ bool bounce(inout Ray ray, Hit hit) {
         if (path.segment++ >= trace.depth) return false;
         // The floor's shadow is measured against the very light that the guide would learn to be hidden.
         Place place = measures_shadow ? NOWHERE : place_at(surface.position, surface.normal, !path_is(SCATTERED));
-        note_arrival(place, surface.position, path.throughput * rough_albedo(bsdf));
+        note_arrival(place, surface.position, path.throughput * approximate_albedo(bsdf));
         vec3 without_model, direct = direct_light(surface, bsdf, place, path.throughput, path_is(SCATTERED), without_model);
         path.light += direct;
         if (measures_shadow) {
@@ -237,7 +237,7 @@ bool bounce(inout Ray ray, Hit hit) {
             vec4 sky = environment(direction);
             path.without_model = average(without_model + path.throughput * sky.rgb * mis_weight(density, sky.w));
         }
-        path.bsdf_density = density;
+        path.density = density;
         path.place = place;
         path.travelled = 0.0;
         if (scattered.w < SMOOTH_DENSITY) path.flags |= SCATTERED;

@@ -15,5 +15,6 @@ bool sample_bounce(Place place, Bsdf bsdf, vec2 u, float choice, out vec3 direct
 // `bsdf_density` is that of the BSDF alone.
 float bounce_density(Place place, Bsdf bsdf, vec3 direction, float bsdf_density) {
     float steering = steering_at(place, bsdf);
-    return steering == 0.0 ? bsdf_density : mix(bsdf_density, density_in_table(place, BOUNCE_TABLE, direction), steering);
+    // A bounce that the BSDF could not have drawn ends its path, so it does not compete with shadow rays.
+    return steering == 0.0 || bsdf_density <= 0.0 ? bsdf_density : mix(bsdf_density, density_in_table(place, BOUNCE_TABLE, direction), steering);
 }

@@ -19,13 +19,15 @@ pub struct LightSources {
     pub lamp_names: Vec<LampName>,
     /// See [`Lamps::densities`].
     pub lamp_densities: Vec<f32>,
+    /// See [`Lamps::power`].
+    pub lamp_power: f64,
     pub lamp_tree: LightTree,
     pub punctual_tree: LightTree,
 }
 
 impl LightSources {
     pub fn new(model: &Model, materials: &[Material]) -> Self {
-        let Lamps { list, densities, .. } = model.lamps(materials);
+        let Lamps { list, densities, power, .. } = model.lamps(materials);
         let source = |(index, lamp): (u32, &Lamp)| {
             let Triangle { a, b, c, material, id: is_mirrored, .. } = lamp.triangle;
             let normal = (b - a).as_dvec3().cross((c - a).as_dvec3()).normalize_or_zero().as_vec3();
@@ -50,6 +52,7 @@ impl LightSources {
             lamps: sources.iter().map(|source| list[source.index as usize].triangle).collect(),
             lamp_names,
             lamp_densities: densities,
+            lamp_power: power,
             lamp_tree,
             punctual_tree: LightTree::new(&mut lights, Leaves::Single),
         }

@@ -167,19 +167,18 @@ fn punctual_level(model: &Model, points: &[Point]) -> f32 {
 
 fn lamp_level(model: &Model, points: &[Point]) -> f32 {
     let materials = model.asset().materials();
-    let lamps = model.lamps(materials);
-    // In the order of their tree, in which neighbours are neighbours in space.
-    let sorted = LightSources::new(model, materials).lamps;
-    let chance = |lamp: &Triangle| lamp.area() * f64::from(lamps.densities[lamp.material as usize]);
+    // Sorted for their tree, the lamps are evenly spread in space when they are evenly spread in the list.
+    let LightSources { lamps, lamp_densities, lamp_power, .. } = LightSources::new(model, materials);
+    let chance = |lamp: &Triangle| lamp.area() * f64::from(lamp_densities[lamp.material as usize]);
     // Each source is a small disc. Its brightest colour counts, as a punctual light's does.
     let source = |(index, lamp): (usize, &Triangle)| {
-        let (material, density) = (&materials[lamp.material as usize], lamps.densities[lamp.material as usize]);
-        let power = lamps.power as f32 * 3.0 * material.emitted().max_element() / material.emitted().element_sum();
+        let (material, density) = (&materials[lamp.material as usize], lamp_densities[lamp.material as usize]);
+        let power = lamp_power as f32 * 3.0 * material.emitted().max_element() / material.emitted().element_sum();
         let corners = if lamp.id == 0 { [lamp.a, lamp.b, lamp.c] } else { [lamp.a, lamp.c, lamp.b] };
         let area = 1.0 / (LAMP_POINTS as f32 * density);
         (Point::on(corners, index), area, power / LAMP_POINTS as f32, material.double_sided)
     };
-    let chosen = spread(sorted.iter().map(|lamp| (lamp, chance(lamp))), LAMP_POINTS);
+    let chosen = spread(lamps.iter().map(|lamp| (lamp, chance(lamp))), LAMP_POINTS);
     let sources: Vec<_> = chosen.into_iter().map(source).collect();
     // Only the front of a surface counts, or a glowing ball would light itself.
     let irradiance = |(source, area, power, is_double_sided): &(Point, f32, f32, bool), point: &Point| {

@@ -226,7 +226,7 @@ fn aiming_at_lights_agrees_with_bouncing_alone() {
             "direct_light(surface, bsdf, place, path.throughput, path_is(SCATTERED), without_model);",
             "vec3(0);",
         ],
-        ["model/path.glsl", "path.bsdf_density = density;", ""],
+        ["model/path.glsl", "path.density = density;", ""],
     ];
     let (both, bouncing) = (render(&gpu, &settings), probe::patched(&gpu, &settings, &edits).read_mean().unwrap());
     for square in 0..5 {
