@@ -7,6 +7,8 @@ const float GRAZING = 0.2;
 
 // A shadow ray may be skipped if its BSDF is below this share of the surface's albedo. A matte one's is up to 1 / PI.
 const float FAINT = 0.005;
+// The same if it would bring less than this share of what a bounce usually finds.
+const float DIM = 0.25;
 
 // Where the light is behind the triangle, but not behind the curved surface that the triangle stands for.
 bool is_past_terminator(Surface surface, vec3 direction) {
@@ -109,6 +111,9 @@ vec3 light_scattered(Surface surface, Bsdf bsdf, Place place, ChosenLight chosen
     if (GLOSS) {
         // Russian roulette: off its peak, a smooth surface takes so little from a light that most rays can be spared.
         float survival = min(max3(share) / max(FAINT * bsdf.albedo, 1e-30), 1.0);
+        // So can those to a light that is dim here, such as a car's tail lamp by day.
+        float usual = place.cell == NONE || CLAMP ? 0.0 : bsdf.albedo * guide.cells[place.cell].bounced;
+        survival = min(survival, max3(share * light.value) / max(DIM * usual, 1e-30));
         share = unit_floats(uvec2(random_bits())).x < survival ? share / survival : vec3(0);
     }
     return share * light.value;
