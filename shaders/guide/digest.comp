@@ -116,11 +116,11 @@ float make_table(uint table, float total, Notebook notebook) {
 }
 
 // `light` and `unevenness` are those of the four tables.
-Cell decide(vec4 light, vec4 unevenness, float from_peaks) {
+Cell decide(vec4 light, vec4 unevenness, float from_peaks, float bounced) {
     // Bounces find an open sky well enough.
     float from_openings = light[SKY_TABLE] * smoothstep(3.0, 6.0, unevenness[SKY_TABLE]);
     vec3 aimed = vec3(from_peaks + from_openings, light[LAMP_TABLE], light[PUNCTUAL_TABLE]);
-    float whole = dot(light, vec4(1)) + from_peaks;
+    float whole = aimed.x + aimed.y + aimed.z + bounced;
     vec3 present = vec3(PEAKS, scene.lamp_clusters > 0, scene.punctual_clusters > 0);
 
     // A ray that stands for many would be cut by the clamp, and the sun's glint in it would be a firefly.
@@ -132,7 +132,7 @@ Cell decide(vec4 light, vec4 unevenness, float from_peaks) {
     // Steering spoils the even spread of a pixel's bounces. That costs too much where the light is even, or mostly open sky.
     float from_open_sky = (light[SKY_TABLE] - from_openings) / max(light[BOUNCE_TABLE], 1e-30);
     decided.steering = MOST_STEERING * smoothstep(1.1, 1.5, unevenness[BOUNCE_TABLE]) * (1.0 - smoothstep(0.2, 0.5, from_open_sky));
-    decided.bounced = light[BOUNCE_TABLE];
+    decided.bounced = bounced;
     return decided;
 }
 
@@ -156,13 +156,14 @@ void hand_down(uint child, uint octant, Notebook notebook, Cell decided) {
 void main() {
     if (cell >= ROOTS + guide.children_before) return;
     Notebook notebook = guide.notebooks[cell];
+    float bounced = guide.cells[cell].bounced;
     // All or none, since which of them would fit depends on timing. So do their numbers, but nothing depends on those.
     bool has_room = ROOTS + guide.children_wanted <= MOST_CELLS;
     if (row < 8) {
         bool splits = has_room && guide.notebooks[cell].visits[row] >= visits_to_split(notebook.level);
         new_children[row] = splits ? ROOTS + atomicAdd(guide.children_made, 1) : 0;
     }
-    // Every row has read the notebook by now, which the first one overwrites at the end.
+    // Every row has read the cell and its notebook by now, which the first one overwrites at the end.
     groupMemoryBarrier();
     barrier();
     float visits = 0.0, staying = 0.0;
@@ -177,6 +178,7 @@ void main() {
     notebook.weight = notebook.unit > 0.0 ? old_weight + visits : 0.0;
     float of_mean = old_weight / max(notebook.weight, 1e-20), of_tally = notebook.unit / max(notebook.weight, 1.0);
     notebook.peak_mean = of_mean * notebook.peak_mean + of_tally * float(notebook.peak_tally);
+    bounced = of_mean * bounced + of_tally * float(notebook.bounce_tally);
     vec4 light, unevenness;
     for (uint table = 0; table < TABLES; table++) {
         light[table] = update_means(table, of_mean, of_tally);
@@ -185,10 +187,10 @@ void main() {
         notebook.square_tallies[table] = 0;
         unevenness[table] = make_table(table, light[table], notebook);
     }
-    Cell decided = decide(light, unevenness, notebook.peak_mean);
-    float usual = dot(light, vec4(1)) + notebook.peak_mean, brightest = uintBitsToFloat(notebook.brightest);
+    Cell decided = decide(light, unevenness, notebook.peak_mean, bounced);
+    float usual = dot(light, vec4(1)) + notebook.peak_mean + bounced, brightest = uintBitsToFloat(notebook.brightest);
     notebook.unit = max(usual / USUAL_IN_A_TALLY, HEADROOM * brightest / MOST_IN_A_TALLY);
-    notebook.brightest = notebook.peak_tally = 0;
+    notebook.brightest = notebook.peak_tally = notebook.bounce_tally = 0;
 
     for (uint octant = 0; octant < 8; octant++) {
         if (new_children[octant] != 0) hand_down(new_children[octant], octant, notebook, decided);

@@ -27,6 +27,7 @@ struct Notebook {
     float weight;     // the visits that the means stand for
     uint peak_tally;  // these two are of the light from the environment's peaks
     float peak_mean;
+    uint bounce_tally;  // for `Cell.bounced`
     uint square_tallies[TABLES];
     float errors[TABLES];  // the standard error of each table's sum
 };

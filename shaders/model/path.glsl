@@ -175,7 +175,7 @@ bool reach_surface(Ray ray, Hit hit, out Surface surface) {
             vec3 found = path.throughput * sky.rgb * mis_weight(path.density, environment_density(path.place, ray.direction, sky.w));
             gather(found);
             note_bounce(found);
-            if (path.density != FAR) note_environment(ray.direction, found);
+            if (path.density != FAR) note_sky_of_bounce(ray.direction, found);
             return false;
         }
         vec3 position = ray.origin + to_floor * ray.direction;
@@ -219,7 +219,7 @@ bool bounce(inout Ray ray, Hit hit) {
 
         vec2 u = random2(), choices = random2();
         bool has_direction = sample_bounce(place, bsdf, u, choices.x, direction);
-        note_departure(direct, direction);
+        note_departure(direct, bsdf, direction);
         if (!has_direction) return false;
         vec4 scattered = evaluate_bsdf(bsdf, direction);
         if (scattered.w <= 0.0) return false;

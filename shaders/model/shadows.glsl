@@ -146,8 +146,7 @@ vec3 direct_light(Surface surface, Bsdf bsdf, Place place, vec3 throughput, bool
                 waiting_shadows[shadow_slot(waiting_shadow_count++)] = shadow;
             } else {
                 vec3 brought = trace_shadow(shadow);
-                if (is_kind(kind, LIGHT_ENVIRONMENT)) note_environment(chosen.light.direction, brought);
-                else note_cluster(kind, chosen.cluster, brought);
+                note_shadow_ray(kind, chosen.cluster, bsdf, chosen.light.direction, brought);
                 sum += brought;
             }
         }
