@@ -147,7 +147,8 @@ fn every_kind_of_light_and_surface_comes_out_the_same_with_the_guide() {
     let mut description =
         Description { lights: vec![point(dvec3(0.5, 0.5, 0.0), 0.2), point(DVec3::Z * 3.0, 50.0)], ..room(0.5) };
     let plastic = Material { colour: Vec3::splat(0.6), metallic: 0.0, roughness: 0.4, ..Material::default() };
-    let pane = Material { transmission: 1.0, roughness: 0.0, ..plastic.clone() };
+    // It mirrors nothing, or the point light's rare glint in it would decide which picture is noisier.
+    let pane = Material { transmission: 1.0, roughness: 0.0, specular: 0.0, ..plastic.clone() };
     description.place(builtin::square(), plastic, facing(dvec3(0.6, 0.0, 0.8), dvec3(-0.4, 0.3, -0.7), 0.3));
     description.place(builtin::square(), pane, facing(DVec3::X, dvec3(0.95, 0.0, -0.6), 0.4));
     // Lamps that shine at the top, so that most of their light is indirect. Some are hidden outside.
