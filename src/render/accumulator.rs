@@ -49,7 +49,7 @@ pub struct Accumulator {
     /// For clearing the count of rejected samples, and for reading it.
     count_commands: Commands,
     images: Accumulation,
-    /// Made when it is first needed.
+    /// Made by [`Self::prepare_for`], and made anew after an error.
     guide: Option<Guide>,
     pub pacer: Pacer,
     series: Series,
@@ -88,6 +88,18 @@ impl Accumulator {
             seconds: 0.0,
             latest_submit: TimedWork::default(),
         })
+    }
+
+    /// Takes the memory that it will need for this quantity, so that a lack of it does not show in the middle of a render.
+    pub fn prepare_for(&mut self, tracer: &Tracer, quantity: Quantity) -> Result<()> {
+        if tracer.is_guided(quantity) {
+            self.guide = Some(self.take_guide()?);
+        }
+        Ok(())
+    }
+
+    fn take_guide(&mut self) -> Result<Guide> {
+        self.guide.take().map_or_else(|| Guide::new(&self.frame.gpu, &format!("{} guide", self.name)), Ok)
     }
 
     pub fn images(&self) -> &Accumulation {
@@ -232,8 +244,7 @@ impl Accumulator {
     }
 
     fn learn(&mut self, tracer: &Tracer, rounds: u32) -> Result<()> {
-        let made = || Guide::new(&self.frame.gpu, &format!("{} guide", self.name));
-        let mut guide = self.guide.take().map_or_else(made, Ok)?;
+        let mut guide = self.take_guide()?;
         (guide.pacer.target, guide.pacer.fixed) = (self.pacer.target, self.pacer.fixed);
         guide.learn(tracer, self.constants, rounds)?;
         self.guide = Some(guide);

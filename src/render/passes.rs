@@ -85,14 +85,18 @@ impl Passes {
     ) -> Result<()> {
         for (&purpose, request) in requests {
             tracer.prepare(request.series.quantity)?;
-            if let Entry::Vacant(vacant) = self.0.entry(purpose) {
-                let (name, layers) = match purpose {
-                    Purpose::View => ("view", Layers::of(integral)),
-                    Purpose::Surface => ("surface", Layers::Two),
-                };
-                let accumulator = Accumulator::new(gpu, name, integral.size, layers)?;
-                vacant.insert(PassInProgress { accumulator, request: None });
-            }
+            let (name, layers) = match purpose {
+                Purpose::View => ("view", Layers::of(integral)),
+                Purpose::Surface => ("surface", Layers::Two),
+            };
+            let pass = match self.0.entry(purpose) {
+                Entry::Occupied(occupied) => occupied.into_mut(),
+                Entry::Vacant(vacant) => {
+                    let accumulator = Accumulator::new(gpu, name, integral.size, layers)?;
+                    vacant.insert(PassInProgress { accumulator, request: None })
+                }
+            };
+            pass.accumulator.prepare_for(tracer, request.series.quantity)?;
         }
         Ok(())
     }

@@ -89,7 +89,9 @@ impl Renderer {
             traced: Duration::ZERO,
             gpu: gpu.clone(),
         };
-        renderer.tracer.prepare(renderer.own_quantity(&renderer.settings))?;
+        let quantity = renderer.own_quantity(&renderer.settings);
+        renderer.tracer.prepare(quantity)?;
+        renderer.mean.prepare_for(&renderer.tracer, quantity)?;
         renderer.show_past(None)?;
         renderer.restart();
         Ok(renderer)
@@ -145,6 +147,7 @@ impl Renderer {
         let requests = self.requests_for(settings, self.past.filter(|_| !restarts));
         let passes = resized.as_mut().map_or(&mut self.passes, |resized| &mut resized.passes);
         passes.prepare(gpu, tracer.as_mut().unwrap_or(&mut self.tracer), new, &requests)?;
+        self.mean.prepare_for(tracer.as_ref().unwrap_or(&self.tracer), self.own_quantity(settings))?;
         if resized.is_some() {
             gpu.wait_idle()?;
         } else if tracer.is_some() {

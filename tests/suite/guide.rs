@@ -1,6 +1,7 @@
 //! Finding the light: the light tree and the guide lower the noise, and change nothing else.
 
 use crate::support::models::{lamp, overhead, scene, settings};
+use crate::support::program::{Folder, run};
 use crate::support::*;
 use glam::{DAffine3, DQuat, DVec3, Vec3, dvec3};
 use meanlight::internals::Session;
@@ -79,7 +80,7 @@ fn open_floor() -> Description {
 #[test]
 fn a_near_point_light_is_found_among_a_thousand_far_ones() {
     let near = point(dvec3(0.2, 0.1, 0.7), 1.0);
-    let crowd = far_places().map(|place| point(place, 1.0)).chain([near.clone()]).collect();
+    let crowd = far_places().map(|place| point(place, 1.0)).chain([near]).collect();
     assert_at_most_twice(
         Description { lights: crowd, ..open_floor() },
         Description { lights: vec![near], ..open_floor() },
@@ -207,7 +208,7 @@ fn the_scrubber_shows_a_guided_past_as_it_was() {
 }
 
 #[test]
-fn a_moving_camera_gets_samples_and_never_waits_for_learning() {
+fn a_new_view_gets_its_first_samples_before_any_learning() {
     let (gpu, mut settings) = (gpu(), twice_taught());
     settings.schedule.spp = Spp::Auto;
     let mut renderer = Renderer::new(&gpu, settings).unwrap();
@@ -219,6 +220,18 @@ fn a_moving_camera_gets_samples_and_never_waits_for_learning() {
         session.advance().unwrap();
         assert_eq!(session.renderer().progress().samples, 4);
     }
+}
+
+#[test]
+fn the_guides_memory_is_taken_before_the_first_sample() {
+    let [before_learning, after] = [4, 5].map(|frames| {
+        let folder = Folder::new();
+        let render = format!("render cornell --size 128x128 --depth 2 --frames {frames} --spp 1 -o a.png");
+        run(folder.faulty(&render).env("CALL_LOG", "calls")).exits(0);
+        String::from_utf8(folder.read("calls")).unwrap()
+    });
+    let further = |call| after.matches(call).count() - before_learning.matches(call).count();
+    assert!(further("vkCmdDispatch") > 8 && further("vkCreateBuffer") == 0);
 }
 
 #[test]
