@@ -27,9 +27,10 @@ pub fn fail_each_site(folder: &Folder, command: impl Fn(usize) -> Command + Sync
 #[test]
 fn each_failure_of_a_render_ends_in_a_message_or_the_right_picture_and_leaks_nothing() {
     let folder = Folder::new();
-    folder.run("render cornell --size 8x8 --frames 1 -o start.exr").exits(0);
+    // Just large enough for the guide to learn before the fifth sample.
+    folder.run("render cornell --size 128x128 --depth 2 --frames 4 --spp 1 -o start.exr").exits(0);
     let render =
-        |site| folder.faulty(&format!("render --frames 3 --resume start.exr --exposure 0 -o {site}.png --validate"));
+        |site| folder.faulty(&format!("render --frames 5 --resume start.exr --exposure 0 -o {site}.png --validate"));
     fail_each_site(&folder, render, |site, ran| {
         let picture = format!("{site}.png");
         if ran.code == 0 || folder.path(&picture).exists() {

@@ -173,7 +173,10 @@ fn a_models_mean_is_the_same_bit_for_bit_however_a_gpu_splits_its_samples() {
         program::run(command.env("POSE_AS_GPU", "1")).exits_clean();
         folder.channels(name)
     };
-    for (picture, samples) in [("--size 21x13 --background transparent", 70), ("--size 650x470", 4)] {
+    // In the last two, the guide learns in the middle of a frame.
+    for (picture, samples) in
+        [("--size 21x13 --background transparent", 70), ("--size 72x64", 22), ("--size 650x470", 5)]
+    {
         let picture = format!("cornell --eye 0,1,9 --target 0,1,0 --depth 2 {picture}");
         let in_one_frame = render(&format!("{picture} --frames 1 --spp {samples}"), "one.exr");
         assert!(render(&format!("{picture} --frames {samples}"), "many.exr") == in_one_frame);
