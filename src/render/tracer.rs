@@ -98,7 +98,7 @@ impl Tracer {
             variant,
             gpu: gpu.clone(),
         };
-        // A GPU's driver compiles the two side by side. A software one has no core to spare before the first picture.
+        // A GPU's driver compiles all three side by side. A software one has no core to spare before the first picture.
         if tracer.model.is_some() && !gpu.adapter.is_software() && Term::comes_soon(integral.size) {
             let twin = tracer.clone();
             let (prepared, learning) = rayon::join(|| tracer.prepare(Quantity::Radiance), || twin.learning().map(drop));
@@ -122,7 +122,8 @@ impl Tracer {
         // Its paths have no pixel over which to spread Sobol's points.
         let constants = [&[0], &self.variant.constants[1..]].concat();
         let compile = |name, shader| Pipeline::compute::<TraceConstants>(&self.gpu, name, shader, &sets, &constants);
-        let pipelines = [compile("learn", learn)?, compile("digest", digest)?];
+        let (learn, digest) = rayon::join(|| compile("learn", learn), || compile("digest", digest));
+        let pipelines = [learn?, digest?];
         Ok(self.learning.get_or_init(|| pipelines))
     }
 
