@@ -21,7 +21,7 @@ const float INHERITED_VISITS = 512.0;
 const float LEAST_DOUBT = 0.1;
 // Of that, this much is spread evenly, which keeps each entry's chance far above the rounding of the running sums.
 const float EVEN_SHARE = 0.1;
-// The next round's tallies have room for light that is this many times the brightest of this one.
+// If a note did not fit in a tally, the next round's have room for this many times as much.
 const float HEADROOM = 16.0;
 const float LEAST_SHADOW_CHANCE = 1.0 / 32.0;
 // A kind of light that brings this share of a cell's light gets a shadow ray from every bounce.
@@ -123,7 +123,7 @@ Cell decide(vec4 light, vec4 unevenness, float from_peaks, float bounced) {
     float whole = aimed.x + aimed.y + aimed.z + bounced;
     vec3 present = vec3(PEAKS, scene.lamp_clusters > 0, scene.punctual_clusters > 0);
 
-    // A ray that stands for many would be cut by the clamp, and the sun's glint in it would be a firefly.
+    // A rare ray stands for many. The clamp would cut it, and on a glossy surface the sun's glint in it would be a firefly.
     vec3 least = present * (CLAMP ? vec3(1) : vec3(GLOSS ? 1.0 : LEAST_SHADOW_CHANCE, vec2(LEAST_SHADOW_CHANCE)));
 
     Cell decided;
@@ -157,7 +157,8 @@ void main() {
     if (cell >= ROOTS + guide.children_before) return;
     Notebook notebook = guide.notebooks[cell];
     float bounced = guide.cells[cell].bounced;
-    // All or none, since which of them would fit depends on timing. So do their numbers, but nothing depends on those.
+    // All the wanted cells are made or none, since which of them would fit depends on timing. Their indices do too, but
+    // no result depends on those.
     bool has_room = ROOTS + guide.children_wanted <= MOST_CELLS;
     if (row < 8) {
         bool splits = has_room && guide.notebooks[cell].visits[row] >= visits_to_split(notebook.level);

@@ -23,7 +23,7 @@ struct Notebook {
     uvec3 corner;     // in steps of the deepest level
     uint level;
     float unit;       // of the tallies
-    uint brightest;   // the bits of a float, in this round
+    uint brightest;   // of the notes in this round that did not fit in a tally, as the bits of a float
     float weight;     // the visits that the means stand for
     uint peak_tally;  // these two are of the light from the environment's peaks
     float peak_mean;

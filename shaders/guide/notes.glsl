@@ -23,7 +23,7 @@ uint rounded_at_random(float value) {
 uint tally_of(Visit at, float light) {
     float white = light * at.to_white, unit = guide.notebooks[at.place.cell].unit;
     if (!(white > 0.0 && white < FAR)) return 0;
-    // A cell's first light only tells the next round which unit to count in.
+    // Light that does not fit tells the next round which unit to count in. With no unit yet, none fits.
     if (!(white < MOST_IN_A_TALLY * unit)) atomicMax(guide.notebooks[at.place.cell].brightest, floatBitsToUint(white));
     return unit > 0.0 ? rounded_at_random(min(white / unit, MOST_IN_A_TALLY)) : 0;
 }

@@ -3,8 +3,8 @@
 //! It depends only on the picture's size and a sample's index, never on time. So every sample meets the same guide,
 //! however the samples are split into frames, and a render that is resumed learns again just what it knew.
 
-/// The guide learns some more before each of these samples. A submit ends there, so the first is also the most
-/// samples that a moving camera gets. They never wait for the learning.
+/// The guide learns some more before each of these samples. A submit ends there, so a new view shows its first
+/// samples before any learning begins.
 const TERM_STARTS: [u32; 5] = [4, 16, 64, 256, 1024];
 /// Fewer paths than this would teach more noise than light.
 const FEWEST_PATHS: u64 = 1 << 14;
