@@ -3,9 +3,9 @@
 use crate::support::models::{face_on, lamp, scene, settings, squares};
 use crate::support::*;
 use glam::{DAffine3, DQuat, DVec3, Vec3, dvec3};
-use meanlight::Scene;
 use meanlight::scene::{Description, Environment, Image, Material, Primitive, Texture, TextureSlot, Wrap, builtin};
 use meanlight::settings::Traversal;
+use meanlight::{Scene, Settings};
 
 /// Repeatable numbers from -1 to 1.
 fn scatter(index: u32) -> DVec3 {
@@ -223,8 +223,8 @@ fn a_model_made_in_code_is_refused_unless_every_index_fits() {
     assert!(Environment::from_pixels([0, 0], Vec::new()).is_err());
 }
 
-#[test]
-fn no_path_through_dense_hair_is_cut_short() {
+/// White, under an even sky of 1.
+fn dense_hair() -> Settings {
     let mut hair = Primitive::default();
     for strand in 0..100_000 {
         let root = scatter(3 * strand);
@@ -234,7 +234,19 @@ fn no_path_through_dense_hair_is_cut_short() {
     }
     let mut description = Description::default();
     description.place(hair, Material { double_sided: true, ..Material::matte(Vec3::ONE) }, DAffine3::IDENTITY);
-    let picture =
-        render(&gpu(), &face_on(settings(scene(description, Environment::constant(1.0)), [16, 16], 4), 3.0, 1.5));
-    assert_close(mean(rgb(&picture)), 1.0, 0.05);
+    face_on(settings(scene(description, Environment::constant(1.0)), [16, 16], 4), 3.0, 1.5)
+}
+
+#[test]
+fn no_path_through_dense_hair_is_cut_short() {
+    assert_close(mean(rgb(&render(&gpu(), &dense_hair()))), 1.0, 0.05);
+}
+
+/// With the least limits, the relay is cut to the two legs that fit in a workgroup. Paths this short need no more.
+#[test]
+fn short_paths_through_dense_hair_fit_in_any_workgroup() {
+    let mut settings = dense_hair();
+    settings.integral.depth = 16;
+    let brightness = mean(rgb(&render(&gpu(), &settings)));
+    assert!((0.5..1.0).contains(&brightness), "{brightness}");
 }
