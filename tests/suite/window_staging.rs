@@ -43,17 +43,22 @@ fn a_staged_model_is_clear_of_the_panel_and_its_command_follows_each_control() {
 
     window.press("Render");
     window.click(window.beside("Clamp").centre());
+    // Each of these changes needs a new shader, and lavapipe holds up the window for it. A click could be lost meanwhile.
+    window.await_title(&["done"]);
     window.press("Scene");
     window.choose("Background", "environment");
+    window.await_title(&["done"]);
     window.choose("Environment", "clear sky");
     let arguments = reproduced(&desktop, &window);
     assert!(
         ["--clamp 10", "--floor", "--env sky"].iter().all(|flag| arguments.contains(flag))
-            && !arguments.contains("--background")
+            && !arguments.contains("--background"),
+        "{arguments}"
     );
 
     window.press("Scene");
     window.click(window.beside("Floor").centre());
+    window.await_title(&["done"]);
     window.choose("Background", "transparent");
     window.await_title(&["done"]);
     let arguments = copied_arguments(&desktop, &window);
