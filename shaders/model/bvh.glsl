@@ -1,8 +1,8 @@
 // `intersect` with no ray-tracing hardware: a tree over instances, whose leaves are trees over triangles.
 
-// No tree needs over 64: see src/scene/bvh.rs. With one more, Mesa's AMD compiler keeps the array in memory. Up to 256
-// bytes it would keep it in registers, and index it by a ladder of branches.
-const int STACK_SIZE = 65;
+// No tree needs over 64: see src/scene/bvh.rs. But a compiler may keep a small array in registers, and index it by a
+// ladder of branches, which is ten times slower. Mesa's for AMD does so up to 64 entries, and NVIDIA's still at 81.
+const int STACK_SIZE = 129;
 const int DONE = int(0x80000000), LEAVE_INSTANCE = DONE + 1;
 
 #ifndef IN_ONE_TURN
