@@ -127,6 +127,8 @@ vec3 land_on_floor(vec3 position, vec3 behind) {
 
 void gather_emission(Surface surface, vec3 direction) {
     if (!surface.front && (surface.material.flags & MATERIAL_DOUBLE_SIDED) == 0) return;
+    // A texture often leaves most of a lamp black.
+    if (surface.material.emission == vec3(0)) return;
     uint cluster = NONE;
     float density = 0.0;
     if ((LIGHT_KINDS & LIGHT_LAMPS) != 0 && surface.material.lamp_density > 0.0 && path.density != FAR) {
