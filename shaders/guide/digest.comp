@@ -23,9 +23,12 @@ const float LEAST_DOUBT = 0.1;
 const float EVEN_SHARE = 0.1;
 // If a note did not fit in a tally, the next round's have room for this many times as much.
 const float HEADROOM = 16.0;
-const float LEAST_SHADOW_CHANCE = 1.0 / 32.0;
+// A lamp's is lower, since bounces find it too.
+const float LEAST_SHADOW_CHANCE = 1.0 / 32.0, LEAST_LAMP_CHANCE = 1.0 / 2048.0;
 // A kind of light that brings this share of a cell's light gets a shadow ray from every bounce.
 const float WORTH_EVERY_RAY = 0.25;
+// Below this share its chance falls faster. A whole subgroup waits while one lane chooses a light, so rare must be very rare.
+const float NEGLIGIBLE = 1.0 / 256.0;
 
 uint cell = gl_WorkGroupID.x, row = gl_LocalInvocationID.x;
 shared vec4 row_sums[TABLE_SIDE];
@@ -124,10 +127,11 @@ Cell decide(vec4 light, vec4 unevenness, float from_peaks, float bounced) {
     vec3 present = vec3(PEAKS, scene.lamp_clusters > 0, scene.punctual_clusters > 0);
 
     // A rare ray stands for many. The clamp would cut it, and on a glossy surface the sun's glint in it would be a firefly.
-    vec3 least = present * (CLAMP ? vec3(1) : vec3(GLOSS ? 1.0 : LEAST_SHADOW_CHANCE, vec2(LEAST_SHADOW_CHANCE)));
+    vec3 least = present * (CLAMP ? vec3(1) : vec3(GLOSS ? 1.0 : LEAST_SHADOW_CHANCE, LEAST_LAMP_CHANCE, LEAST_SHADOW_CHANCE));
 
     Cell decided;
-    decided.shadow_chances = whole > 0.0 ? clamp(sqrt(aimed / (WORTH_EVERY_RAY * whole)), least, vec3(1)) : present;
+    vec3 shares = aimed / max(whole, 1e-36), chances = sqrt(shares / WORTH_EVERY_RAY * min(shares / NEGLIGIBLE, 1.0));
+    decided.shadow_chances = whole > 0.0 ? clamp(chances, least, vec3(1)) : present;
     decided.opening_share = aimed.x > 0.0 ? min(from_openings / aimed.x, 0.9) : 0.0;
     // Steering spoils the even spread of a pixel's bounces. That costs too much where the light is even, or mostly open sky.
     float from_open_sky = (light[SKY_TABLE] - from_openings) / max(light[BOUNCE_TABLE], 1e-30);
