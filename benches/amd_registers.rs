@@ -10,7 +10,7 @@ use ash::vk::{self, DescriptorType as Kind};
 use ash::{Device, khr};
 use meanlight::Scene;
 use meanlight::internals::{FRAME, Quantity, TraceConstants};
-use meanlight::scene::packed::code::SAMPLES_A_SHARER;
+use meanlight::scene::packed::code::{FEATURE_BY_ADDRESS, SAMPLES_A_SHARER};
 use std::collections::HashMap;
 
 const SPILLS: [&str; 2] = ["Spilled VGPRs", "Spilled SGPRs"];
@@ -27,7 +27,8 @@ fn main() -> Result<()> {
     println!("| Scene | Shader | {} |\n|{}", SHOWN.join(" | "), "---|".repeat(2 + SHOWN.len()));
     let mut spills = 0;
     for name in std::env::args().skip(1) {
-        let features = Scene::open(&name)?.as_model().context("spheres is no model")?.shader_features();
+        let features =
+            Scene::open(&name)?.as_model().context("spheres is no model")?.shader_features() | FEATURE_BY_ADDRESS;
         let (tree, structure) = (Kind::UNIFORM_TEXEL_BUFFER, Kind::ACCELERATION_STRUCTURE_KHR);
         for (shader, spirv, hierarchy, quantity, shared_results) in [
             ("light", FRAME.trace_model, tree, Quantity::Radiance, 1),

@@ -1,7 +1,7 @@
 // `intersect` with no ray-tracing hardware: a tree over instances, whose leaves are trees over triangles.
 
-// No tree needs over 64: see src/scene/bvh.rs. But a compiler may keep a small array in registers, and index it by a
-// ladder of branches, which is ten times slower. Mesa's for AMD does so up to 64 entries, and NVIDIA's still at 81.
+// Two marks, and what src/scene/bvh.rs and wide_nodes.rs allow the trees. A compiler may keep a smaller array in registers,
+// and index it by a ladder of branches, which is ten times slower. Mesa's for AMD does so at 64 entries, and NVIDIA's at 81.
 const int STACK_SIZE = 129;
 const int DONE = int(0x80000000), LEAVE_INSTANCE = DONE + 1;
 
@@ -9,31 +9,33 @@ const int DONE = int(0x80000000), LEAVE_INSTANCE = DONE + 1;
 #define IN_ONE_TURN
 #endif
 
-// Two children and their boxes. A child is a node's index or, if negative, a leaf.
+// Four children and their boxes. A child is a node's index or, if negative, a leaf.
 struct Node {
-    vec4 x;  // first child's least and most, then the second's
+    vec4 x;  // of the centres
     vec4 y;
     vec4 z;
+    uvec4 half_xy;  // the upper 16 bits of two floats
+    vec4 half_z;
     ivec4 children;
 };
 
 layout(set = 1, binding = 1) uniform utextureBuffer node_texels;
 
 uvec4 node_texel(int index) {
-    return BEYOND_TEXELS ? scene.nodes.at[index] : texelFetch(node_texels, index);
+    return BY_ADDRESS ? scene.nodes.at[index] : texelFetch(node_texels, index);
 }
 
 Node node_at(int index) {
-    return Node(uintBitsToFloat(node_texel(4 * index)), uintBitsToFloat(node_texel(4 * index + 1)),
-                uintBitsToFloat(node_texel(4 * index + 2)), ivec4(node_texel(4 * index + 3)));
+    int first = 6 * index;
+    return Node(uintBitsToFloat(node_texel(first)), uintBitsToFloat(node_texel(first + 1)), uintBitsToFloat(node_texel(first + 2)),
+                node_texel(first + 3), uintBitsToFloat(node_texel(first + 4)), ivec4(node_texel(first + 5)));
 }
 
 // A ray with what the box and triangle tests need of it.
 struct PreparedRay {
     vec3 origin;
     vec3 inverse_direction;
-    vec3 to_least;  // a box's planes are met at plane * inverse_direction + this
-    vec3 to_most;
+    vec3 to_zero;   // a plane is met at its coordinate * inverse_direction + this
     uint axis;      // the direction's largest
     vec3 shear;
 };
@@ -46,20 +48,35 @@ PreparedRay prepare(vec3 origin, vec3 direction) {
     vec3 size = abs(direction);
     // A zero component would give 0 * infinity. One this small changes no hit.
     vec3 inverse_direction = 1.0 / mix(direction, vec3(1e-18 * max3(size)), lessThan(size, vec3(1e-18 * max3(size))));
-    // Boxes grow by the origin's rounding error here, and by their own when they are built.
-    float slack = max3(abs(origin)) * exp2(-21.0);
     uint axis = size.x > max(size.y, size.z) ? 0 : size.y > size.z ? 1 : 2;
     float along = rotate_axes(inverse_direction, axis).z;
-    return PreparedRay(origin, inverse_direction, -(origin + slack) * inverse_direction, -(origin - slack) * inverse_direction,
-                 axis, vec3(-along * rotate_axes(direction, axis).xy, along));
+    return PreparedRay(origin, inverse_direction, -origin * inverse_direction, axis, vec3(-along * rotate_axes(direction, axis).xy, along));
 }
 
-// Where the ray enters the box, or FAR. Each argument is a least and a most coordinate.
-float enter_box(PreparedRay prepared, vec2 x, vec2 y, vec2 z, float t_max) {
-    vec3 least = vec3(x.x, y.x, z.x) * prepared.inverse_direction + prepared.to_least;
-    vec3 most = vec3(x.y, y.y, z.y) * prepared.inverse_direction + prepared.to_most;
-    float enter = max(max3(min(least, most)), 0.0), leave = min(-max3(-max(least, most)), t_max);
-    return enter <= leave ? enter : FAR;
+// A child, and where the ray enters its box. That is FAR for a miss.
+struct Branch {
+    int child;
+    float t;
+};
+
+// From a centre and half the size, the nearer and further planes need no sorting. A GPU multiplies faster than it compares.
+Branch enter_box(PreparedRay prepared, Node node, int place, float t_max) {
+    vec3 half_size = vec3(uintBitsToFloat(uvec2(node.half_xy[place], node.half_xy[place] << 16)), node.half_z[place]);
+    vec3 middle = fma(vec3(node.x[place], node.y[place], node.z[place]), prepared.inverse_direction, prepared.to_zero);
+    // As integers, positive floats keep their order and negative ones stay below them. Some GPUs compare three of those at once.
+    ivec3 near = floatBitsToInt(fma(-half_size, abs(prepared.inverse_direction), middle));
+    ivec3 far = floatBitsToInt(fma(half_size, abs(prepared.inverse_direction), middle));
+    float enter = intBitsToFloat(max(max(max(near.x, near.y), near.z), 0));
+    float leave = intBitsToFloat(min(min(min(far.x, far.y), far.z), floatBitsToInt(t_max)));
+    // This allows for the rounding errors that grow with the distance. The boxes were built larger by the others.
+    return Branch(node.children[place], enter <= leave * (1.0 + exp2(-20.0)) ? enter : FAR);
+}
+
+void put_in_order(inout Branch near, inout Branch far) {
+    bool swaps = far.t < near.t;
+    Branch nearer = Branch(swaps ? far.child : near.child, min(near.t, far.t));
+    far = Branch(swaps ? near.child : far.child, max(near.t, far.t));
+    near = nearer;
 }
 
 // Into a space in which the ray is the z axis.
@@ -110,11 +127,18 @@ Walk begin_walk(Ray ray, float t_max, PlacedTriangle start, Query query) {
 
 void visit_node(inout Walk walk) {
     Node node = node_at(walk.next);
-    float first = enter_box(walk.prepared, node.x.xy, node.y.xy, node.z.xy, walk.search.t_max);
-    float second = enter_box(walk.prepared, node.x.zw, node.y.zw, node.z.zw, walk.search.t_max);
-    ivec2 near_far = second < first ? node.children.yx : node.children.xy;
-    if (max(first, second) < FAR) stack[++walk.top] = near_far.y;
-    walk.next = min(first, second) < FAR ? near_far.x : stack[walk.top--];
+    float t_max = walk.search.t_max;
+    Branch a = enter_box(walk.prepared, node, 0, t_max), b = enter_box(walk.prepared, node, 1, t_max);
+    Branch c = enter_box(walk.prepared, node, 2, t_max), d = enter_box(walk.prepared, node, 3, t_max);
+    put_in_order(a, b);
+    put_in_order(c, d);
+    put_in_order(a, c);
+    put_in_order(b, d);
+    put_in_order(b, c);
+    if (d.t < FAR) stack[++walk.top] = d.child;
+    if (c.t < FAR) stack[++walk.top] = c.child;
+    if (b.t < FAR) stack[++walk.top] = b.child;
+    walk.next = a.t < FAR ? a.child : stack[walk.top--];
 }
 
 void visit_leaf(inout Walk walk) {
@@ -142,10 +166,10 @@ void visit_leaf(inout Walk walk) {
     walk.next = stack[walk.top--];
 }
 
-// A few boxes and then a leaf, so that a subgroup's lanes mostly do the same kind of work, and none
+// A few nodes and then a leaf, so that a subgroup's lanes mostly do the same kind of work, and none
 // waits long for the others (after Aila and Laine, 2009).
 void walk_on(inout Walk walk) {
-    IN_ONE_TURN for (int steps = 0; steps < 4; steps++) {
+    IN_ONE_TURN for (int steps = 0; steps < 3; steps++) {
         if (walk.next < 0) break;
         visit_node(walk);
     }

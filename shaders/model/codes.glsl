@@ -20,7 +20,7 @@ const uint FEATURE_VAST = 16384;  // the scene dwarfs the smallest thing in it
 const uint FEATURE_FLOOR = 32768;
 const uint FEATURE_BACKDROP = 65536;
 const uint FEATURE_CLAMP = 131072;
-const uint FEATURE_BEYOND_TEXELS = 262144;  // the geometry is too large for texel buffers
+const uint FEATURE_BY_ADDRESS = 262144;  // the geometry is not read through texel buffers
 const uint FEATURE_PEAKS = 524288;  // the environment has parts that stand out, such as a sun
 const uint FEATURE_LIGHT_TREES = 1048576;  // there are several lamps or punctual lights to choose among
 // The kinds of light that shadow rays aim at. They are feature bits too.

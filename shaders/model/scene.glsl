@@ -25,7 +25,7 @@ const bool VAST = (FEATURES & FEATURE_VAST) != 0;
 const bool FLOOR = (FEATURES & FEATURE_FLOOR) != 0;
 const bool BACKDROP = (FEATURES & FEATURE_BACKDROP) != 0;
 const bool CLAMP = (FEATURES & FEATURE_CLAMP) != 0;
-const bool BEYOND_TEXELS = (FEATURES & FEATURE_BEYOND_TEXELS) != 0;
+const bool BY_ADDRESS = (FEATURES & FEATURE_BY_ADDRESS) != 0;
 const bool PEAKS = (FEATURES & FEATURE_PEAKS) != 0;
 const bool LIGHT_TREES = (FEATURES & FEATURE_LIGHT_TREES) != 0;
 const uint LIGHT_KINDS = FEATURES & (LIGHT_ENVIRONMENT | LIGHT_LAMPS | LIGHT_PUNCTUAL);
@@ -198,12 +198,12 @@ layout(set = 1, binding = 0) uniform ModelUniforms {
     uint triangles_a_part;  // for ray queries, which get a large mesh in parts
 } scene;
 
-// The triangles and the tree's nodes, in which a ray spends its time, are texel buffers. Software drivers read those
-// far faster. Where a device allows too few texels, they are read by address too.
+// The triangles and the tree's nodes, in which a ray spends its time, are also texel buffers. Software drivers read
+// those far faster, if they allow that many texels.
 layout(set = 1, binding = 2) uniform utextureBuffer triangle_texels;
 
 uvec4 triangle_texel(uint index) {
-    return BEYOND_TEXELS ? scene.triangles.at[index] : texelFetch(triangle_texels, int(index));
+    return BY_ADDRESS ? scene.triangles.at[index] : texelFetch(triangle_texels, int(index));
 }
 
 Triangle triangle_at(uint index) {

@@ -73,8 +73,8 @@ impl Tracer {
             Some(_) if relay_legs > 1 => (shaders.trace_model_relay.clone(), shaders.trace_model_pass.clone()),
             Some(_) => (shaders.trace_model.clone(), shaders.trace_model_pass.clone()),
         };
-        let features =
-            model.as_ref().map_or(0, UploadedModel::features) | bits([(code::FEATURE_CLAMP, integral.clamp.is_some())]);
+        let features = model.as_ref().map_or(0, |model| model.features(gpu))
+            | bits([(code::FEATURE_CLAMP, integral.clamp.is_some())]);
         let learn = if traversal == Traversal::Hardware { &shaders.learn_queries } else { &shaders.learn };
         let variant = Variant {
             radiance_shader,

@@ -125,11 +125,11 @@ impl UploadedModel {
         [hierarchy, Resource::TexelBuffer(&self.pose.triangles)]
     }
 
-    pub fn features(&self) -> u32 {
+    pub fn features(&self, gpu: &Gpu) -> u32 {
         let is_cut_off =
             |resource: &Resource| matches!(resource, Resource::TexelBuffer(texels) if !texels.is_all_in_view);
-        self.scene.features(&self.lights.sources)
-            | bits([(code::FEATURE_BEYOND_TEXELS, self.geometry().iter().any(is_cut_off))])
+        let by_address = !gpu.adapter.is_software() || self.geometry().iter().any(is_cut_off);
+        self.scene.features(&self.lights.sources) | bits([(code::FEATURE_BY_ADDRESS, by_address)])
     }
 
     pub fn uniforms(&self, clamp: Option<f32>) -> ModelUniforms {

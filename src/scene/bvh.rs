@@ -1,6 +1,6 @@
-//! Builds trees with obvhs, and lays them out as `shaders/model/bvh.glsl` walks them.
+//! Builds binary trees with obvhs, no deeper than `shaders/model/bvh.glsl` can walk.
 
-use super::packed::{Node, Triangle};
+use super::packed::Triangle;
 use glam::Vec3A;
 use obvhs::BvhBuildParams;
 use obvhs::aabb::Aabb;
@@ -10,18 +10,30 @@ use std::time::Duration;
 
 /// The root of a tree with nothing in it.
 pub const EMPTY: i32 = i32::MIN;
-/// The shader's stack has room for 64 entries, and two of them mark the end of the walk and of an instance.
+/// Of both trees together. Each level takes an entry of the shader's stack.
 const LEVELS: u32 = 61;
 const MOST_IN_LEAF: usize = 8;
 
-/// A tree. A reference is a node's index or, if negative, `!(first << 3 | count - 1)` in `order`.
+/// A tree. A reference is a fork's index or, if negative, `!(first << 3 | count - 1)` in `order`.
 #[derive(Default)]
 pub struct Tree {
-    pub nodes: Vec<Node>,
+    pub forks: Vec<Fork>,
     /// The items as the leaves list them. A long triangle may stand in several.
     pub order: Vec<u32>,
     pub root: i32,
     pub bounds: Aabb,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Fork {
+    children: [i32; 2],
+    boxes: [Aabb; 2],
+}
+
+impl Fork {
+    pub fn branches(&self) -> [(i32, Aabb); 2] {
+        [0, 1].map(|child| (self.children[child], self.boxes[child]))
+    }
 }
 
 /// The levels that a tree over this many instances may have. The trees below it get the rest.
@@ -97,28 +109,20 @@ impl Tree {
 
     /// A few boxes that together hold everything. Turned, they make a tighter box than the root's does.
     pub fn outline(&self) -> Vec<Aabb> {
-        let split = |&(reference, bounds): &(i32, Aabb)| match usize::try_from(reference).map(|index| self.nodes[index])
-        {
-            Ok(Node { x, y, z, children }) => {
-                let corner = |at: usize| Vec3A::new(x[at], y[at], z[at]);
-                [0, 1]
-                    .map(|child| (children[child], Aabb { min: corner(2 * child), max: corner(2 * child + 1) }))
-                    .to_vec()
-            }
+        let split = |&(reference, bounds): &(i32, Aabb)| match usize::try_from(reference) {
+            Ok(index) => self.forks[index].branches().to_vec(),
             Err(_) => vec![(reference, bounds)],
         };
         let parts = (0..5).fold(vec![(self.root, self.bounds)], |parts, _| parts.iter().flat_map(split).collect());
         parts.into_iter().map(|(_, bounds)| bounds).collect()
     }
 
-    /// For each node, how many nodes and items a ray that crosses its box can expect to meet, by the
+    /// For each fork, how many forks and items a ray that crosses its box can expect to meet, by the
     /// surface area heuristic. `leaf_cost` gives that for a run of `order`.
     pub fn walk_lengths(&self, leaf_cost: impl Fn(&[u32]) -> f32) -> Vec<f32> {
-        let mut lengths = vec![0.0; self.nodes.len()];
+        let mut lengths = vec![0.0; self.forks.len()];
         // Children come after their parents.
-        for (index, Node { x, y, z, children }) in self.nodes.iter().enumerate().rev() {
-            let corner = |at: usize| Vec3A::new(x[at], y[at], z[at]);
-            let boxes = [0, 1].map(|child| Aabb { min: corner(2 * child), max: corner(2 * child + 1) });
+        for (index, Fork { children, boxes }) in self.forks.iter().enumerate().rev() {
             let whole = boxes[0].union(&boxes[1]).half_area().max(f32::MIN_POSITIVE);
             let length = |reference: i32| match usize::try_from(reference) {
                 Ok(child) => lengths[child],
@@ -128,18 +132,6 @@ impl Tree {
                 + [0, 1].map(|child| length(children[child]) * boxes[child].half_area() / whole).iter().sum::<f32>();
         }
         lengths
-    }
-
-    /// Appends the nodes to others', for items that start at `first_item`. Returns the root.
-    pub fn append_to(&self, nodes: &mut Vec<Node>, first_item: usize) -> i32 {
-        let first_node = nodes.len() as i32;
-        let moved = |reference: i32| match reference {
-            EMPTY => EMPTY,
-            0.. => reference + first_node,
-            leaf => !(!leaf + ((first_item as i32) << 3)),
-        };
-        nodes.extend(self.nodes.iter().map(|node| Node { children: node.children.map(moved), ..*node }));
-        moved(self.root)
     }
 }
 
@@ -165,7 +157,7 @@ impl Flattener<'_> {
             }
             return self.balanced(&mut items);
         }
-        self.node(|flattener, child| flattener.subtree(node.first_index as usize + child, levels - 1))
+        self.fork(|flattener, child| flattener.subtree(node.first_index as usize + child, levels - 1))
     }
 
     fn balanced(&mut self, items: &mut [(u32, Aabb)]) -> (i32, Aabb) {
@@ -174,20 +166,18 @@ impl Flattener<'_> {
             let (axis, middle) = (bounds.largest_axis(), items.len() / 2);
             items.select_nth_unstable_by(middle, |a, b| a.1.center()[axis].total_cmp(&b.1.center()[axis]));
             let halves: [_; 2] = items.split_at_mut(middle).into();
-            return self.node(|flattener, child| flattener.balanced(halves[child]));
+            return self.fork(|flattener, child| flattener.balanced(halves[child]));
         }
         let leaf = !((self.tree.order.len() << 3 | (items.len() - 1)) as i32);
         self.tree.order.extend(items.iter().map(|(item, _)| item));
         (leaf, bounds)
     }
 
-    fn node(&mut self, mut child: impl FnMut(&mut Self, usize) -> (i32, Aabb)) -> (i32, Aabb) {
-        let index = self.tree.nodes.len();
-        self.tree.nodes.push(Node::default());
+    fn fork(&mut self, mut child: impl FnMut(&mut Self, usize) -> (i32, Aabb)) -> (i32, Aabb) {
+        let index = self.tree.forks.len();
+        self.tree.forks.push(Fork::default());
         let [(first, first_box), (second, second_box)] = [child(self, 0), child(self, 1)];
-        let (a, b) = (padded(first_box), padded(second_box));
-        let [x, y, z] = [0, 1, 2].map(|axis| [a.min[axis], a.max[axis], b.min[axis], b.max[axis]]);
-        self.tree.nodes[index] = Node { x, y, z, children: [first, second, EMPTY, EMPTY] };
+        self.tree.forks[index] = Fork { children: [first, second], boxes: [first_box, second_box].map(padded) };
         (index as i32, first_box.union(&second_box))
     }
 }
@@ -223,14 +213,15 @@ fn item_counts(source: &Bvh2) -> Vec<u32> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::scene::packed::Node;
+    use crate::scene::wide_nodes::{SPARE_STACK, append};
     use glam::Vec3;
 
-    fn depth(tree: &Tree, reference: i32) -> u32 {
-        if reference < 0 {
-            0
-        } else {
-            1 + tree.nodes[reference as usize].children.map(|child| depth(tree, child)).into_iter().max().unwrap()
-        }
+    /// The most entries that a walk leaves on the stack.
+    fn stack_need(nodes: &[Node], reference: i32) -> usize {
+        let Ok(Node { children, half_z, .. }) = usize::try_from(reference).map(|index| nodes[index]) else { return 0 };
+        let children = &children[..half_z.iter().filter(|&&half| half >= 0.0).count()];
+        children.len() - 1 + children.iter().map(|&child| stack_need(nodes, child)).max().unwrap()
     }
 
     #[test]
@@ -248,7 +239,9 @@ mod tests {
         let copies = [vec![triangle(1.0, 1.0); 100_000], vec![triangle(1e4, 1.0)]].concat();
         for triangles in [nested, receding, vec![triangle(1.0, 1.0); 500], soup, copies, vec![triangle(1.0, 1.0)]] {
             let tree = over_triangles(&triangles, 1 << 20, 3000);
-            assert!(depth(&tree, tree.root) <= LEVELS - 28);
+            let mut nodes = Vec::new();
+            let root = append(&tree, &mut nodes, 0);
+            assert!(stack_need(&nodes, root) <= LEVELS as usize - 28 + SPARE_STACK);
             assert_eq!(tree.order.iter().collect::<std::collections::HashSet<_>>().len(), triangles.len());
         }
     }

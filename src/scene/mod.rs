@@ -35,6 +35,7 @@ mod skies;
 mod spheres;
 mod staging;
 mod trees;
+mod wide_nodes;
 
 pub use asset::Asset;
 pub use camera::{Bounds, Camera, Orbit};

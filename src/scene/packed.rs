@@ -21,6 +21,8 @@ pub struct Node {
     pub x: [f32; 4],
     pub y: [f32; 4],
     pub z: [f32; 4],
+    pub half_xy: [u32; 4],
+    pub half_z: [f32; 4],
     pub children: [i32; 4],
 }
 

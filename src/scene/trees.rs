@@ -5,6 +5,7 @@ use super::bvh::{self, Tree};
 use super::camera::Bounds;
 use super::meshes::{Group, Meshes};
 use super::packed::{Instance, Node, Triangle};
+use super::wide_nodes;
 use glam::DAffine3;
 use obvhs::aabb::Aabb;
 use rayon::prelude::*;
@@ -48,7 +49,7 @@ impl Trees {
             trees.longest_walk = lengths.iter().copied().fold(trees.longest_walk, f32::max);
             walks.extend(group.maps.iter().map(|_| lengths.first().copied().unwrap_or(1.0)));
             trees.rebuilt_triangles += if reused(&hash).is_some() { 0 } else { group.triangles.len() };
-            trees.root = tree.append_to(&mut trees.nodes, first_triangle);
+            trees.root = wide_nodes::append(&tree, &mut trees.nodes, first_triangle);
             if meshes.is_instanced {
                 let outline = tree.outline();
                 let numbered = group.maps.iter().zip(instances.len()..);
@@ -63,7 +64,7 @@ impl Trees {
             let top = bvh::over_instances(&boxes);
             trees.longest_walk =
                 top.walk_lengths(|leaf| walks[leaf[0] as usize]).into_iter().fold(trees.longest_walk, f32::max);
-            trees.root = top.append_to(&mut trees.nodes, 0);
+            trees.root = wide_nodes::append(&top, &mut trees.nodes, 0);
             trees.instances = top.order.iter().map(|&index| instances[index as usize]).collect();
         }
         trees

@@ -311,9 +311,7 @@ fn assert_fit_for_a_device(scene: &Scene) {
         assert!([node.x, node.y, node.z].as_flattened().iter().all(|value| value.is_finite()));
         // Children come after their parents, so no walk can go round in a circle.
         assert!(
-            node.children[..2]
-                .iter()
-                .all(|&child| child < 0 || (index + 1..trees.nodes.len()).contains(&(child as usize)))
+            node.children.iter().all(|&child| child < 0 || (index + 1..trees.nodes.len()).contains(&(child as usize)))
         );
     }
     assert!(
