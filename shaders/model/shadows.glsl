@@ -78,23 +78,19 @@ vec3 trace_shadow(ShadowRay shadow) {
     return vec3(0);
 }
 
+// Then the loop over the kinds is compiled away.
+const bool HAS_ONE_KIND = (LIGHT_KINDS & (LIGHT_KINDS - 1)) == 0;
+
 // With glossy materials, few of a subgroup's lanes have a shadow ray at any one time, and the others would wait for
-// them. So those rays wait instead, for joint_walk.glsl. Among matte ones that would cost more than it saves.
+// them. So that ray waits instead, for joint_walk.glsl. Among matte ones, or with several such rays, it would not pay.
 #ifdef HAS_JOINT_WALK
-const bool SHADOWS_WAIT = GLOSS;
+const bool SHADOWS_WAIT = GLOSS ? HAS_ONE_KIND : false;
 #else
 const bool SHADOWS_WAIT = false;
 #endif
 
-ShadowRay waiting_shadows[3];
-uint waiting_shadow_count = 0;
-
-// Then the loop over the kinds is compiled away, and the array needs no memory.
-const bool HAS_ONE_KIND = (LIGHT_KINDS & (LIGHT_KINDS - 1)) == 0;
-
-uint shadow_slot(uint index) {
-    return HAS_ONE_KIND ? 0 : index;
-}
+ShadowRay waiting_shadow;
+bool shadow_waits = false;
 
 // What the surface sends on of a chosen light, if nothing is in the way. With `glass_was_crossed`, an earlier shadow ray
 // of this path has already brought the punctual light that comes through this surface's glass.
@@ -143,7 +139,8 @@ vec3 direct_light(Surface surface, Bsdf bsdf, Place place, vec3 throughput, bool
         // This stands outside the other conditions, each of which would keep registers during the walk.
         if (max3(shadow.light) > 0.0) {
             if (SHADOWS_WAIT) {
-                waiting_shadows[shadow_slot(waiting_shadow_count++)] = shadow;
+                waiting_shadow = shadow;
+                shadow_waits = true;
             } else {
                 vec3 brought = trace_shadow(shadow);
                 note_shadow_ray(kind, chosen.cluster, bsdf, chosen.light.direction, brought);

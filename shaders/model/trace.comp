@@ -64,8 +64,8 @@ void main() {
         }
         Hit hit = trace_rays(ray, path_goes_on);
         if (path_goes_on) path_goes_on = bounce(ray, hit);
-        // A path that has ended takes one more turn if shadow rays of its are still waiting.
-        has_path = (path_goes_on || waiting_shadow_count > 0) && !traversal_cut_short;
+        // A path that has ended takes one more turn if its last shadow ray is still waiting.
+        has_path = (path_goes_on || shadow_waits) && !traversal_cut_short;
         if (!has_path) {
             PathResult result = traversal_cut_short ? CUT_SHORT : result_of(path);
             if (SHARES_PIXELS) shared_results[first_result + index - trace.first_sample] = result;
