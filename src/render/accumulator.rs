@@ -265,7 +265,9 @@ impl Accumulator {
     pub fn submit(&mut self, tracer: &Tracer, batch: &Batch, target: Target) -> Result<Outcome> {
         self.replace_failed_frame()?;
         self.guide.iter_mut().try_for_each(Guide::collect_times)?;
-        if let Some(rounds) = batch.rounds_to_learn {
+        // A window goes on showing what there is, where a render has nothing to do but wait.
+        let may_wait = !matches!(target, Target::Window(..));
+        if let Some(rounds) = batch.rounds_to_learn.filter(|_| may_wait || !tracer.learners().are_on_their_way()) {
             self.learn(tracer, rounds)?;
         }
         let count = *self.images.rejected.raw;

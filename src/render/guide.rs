@@ -84,7 +84,7 @@ impl Guide {
         }
         let starts_anew = self.position == Position::default();
         let mut steps = Vec::from_iter(starts_anew.then_some(Step::Digest { round: 0 }));
-        let (index, [learn, digest]) = (self.in_flight, tracer.learning()?);
+        let (index, [learn, digest]) = (self.in_flight, tracer.learners().pipelines()?);
         self.commands[index].wait()?;
         self.collect_times()?;
         let paths = self.position.advance(rounds, self.pacer.budget(), &mut steps);

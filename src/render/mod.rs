@@ -13,6 +13,7 @@ mod failure_test;
 mod guide;
 mod known_rays;
 mod layers;
+mod learners;
 mod measure;
 mod noise;
 mod pacer;

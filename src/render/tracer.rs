@@ -1,5 +1,6 @@
 //! The scene on the device, and the pipelines that trace it.
 
+use super::learners::{Learners, Recipe};
 use super::syllabus::Term;
 use super::upload::UploadedModel;
 use crate::accumulation;
@@ -11,7 +12,7 @@ use crate::shaders::{FrameShaders, GROUP, Quantity, Spirv, TraceConstants};
 use anyhow::Result;
 use ash::vk;
 use std::collections::HashMap;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 const TURNS_AN_INVOCATION: f32 = 65_535.0;
 /// With the shadow rays, and for the slowest of the invocations that run in step. Hair takes 4 for each node.
@@ -43,7 +44,7 @@ pub struct Tracer {
     traversal: Traversal,
     variant: Variant,
     pipelines: HashMap<Quantity, Arc<Pipeline>>,
-    learning: Arc<OnceLock<[Pipeline; 2]>>,
+    learners: Arc<Learners>,
     gpu: Arc<Gpu>,
 }
 
@@ -87,23 +88,26 @@ impl Tracer {
         let geometry = model.iter().flat_map(UploadedModel::geometry);
         let resources: Vec<_> = [Resource::UniformBuffer(&uniforms)].into_iter().chain(geometry).collect();
         let alike = previous.filter(|old| old.variant == variant);
+        let bindings: Vec<_> = resources.iter().map(Resource::binding).collect();
+        let new_learners = || {
+            // Their paths have no pixel over which to spread Sobol's points.
+            let (shaders, constants) = (variant.learning_shaders.clone(), [&[0], &variant.constants[1..]].concat());
+            // A software driver has no core to spare before the first picture.
+            let in_background = model.is_some() && !gpu.adapter.is_software() && Term::comes_soon(integral.size);
+            let recipe = Recipe { gpu: gpu.clone(), shaders, scene_bindings: bindings.clone(), constants };
+            Arc::new(Learners::new(recipe, in_background))
+        };
         let mut tracer = Self {
-            bindings: resources.iter().map(Resource::binding).collect(),
+            learners: alike.map_or_else(new_learners, |old| old.learners.clone()),
+            bindings,
             set: Arc::new(DescriptorSet::new(gpu, "scene set", &resources)?),
             _uniforms: Arc::new(uniforms),
             model: model.map(Arc::new),
             traversal,
             pipelines: alike.map(|old| old.pipelines.clone()).unwrap_or_default(),
-            learning: alike.map(|old| old.learning.clone()).unwrap_or_default(),
             variant,
             gpu: gpu.clone(),
         };
-        // A GPU's driver compiles all three side by side. A software one has no core to spare before the first picture.
-        if tracer.model.is_some() && !gpu.adapter.is_software() && Term::comes_soon(integral.size) {
-            let twin = tracer.clone();
-            let (prepared, learning) = rayon::join(|| tracer.prepare(Quantity::Radiance), || twin.learning().map(drop));
-            prepared.and(learning)?;
-        }
         tracer.prepare(Quantity::Radiance)?;
         Ok(tracer)
     }
@@ -113,18 +117,8 @@ impl Tracer {
         self.model.is_some() && matches!(quantity, Quantity::Radiance | Quantity::Guide)
     }
 
-    /// The pipelines of `learn.comp` and `digest.comp`, for a model. The first call makes them.
-    pub fn learning(&self) -> Result<&[Pipeline; 2]> {
-        if let Some(pipelines) = self.learning.get() {
-            return Ok(pipelines);
-        }
-        let (sets, [learn, digest]) = ([accumulation::BINDINGS, &self.bindings], &self.variant.learning_shaders);
-        // Its paths have no pixel over which to spread Sobol's points.
-        let constants = [&[0], &self.variant.constants[1..]].concat();
-        let compile = |name, shader| Pipeline::compute::<TraceConstants>(&self.gpu, name, shader, &sets, &constants);
-        let (learn, digest) = rayon::join(|| compile("learn", learn), || compile("digest", digest));
-        let pipelines = [learn?, digest?];
-        Ok(self.learning.get_or_init(|| pipelines))
+    pub fn learners(&self) -> &Learners {
+        &self.learners
     }
 
     pub fn traversal(&self) -> Traversal {
