@@ -29,6 +29,8 @@ const float LEAST_SHADOW_CHANCE = 1.0 / 32.0, LEAST_LAMP_CHANCE = 1.0 / 2048.0;
 const float WORTH_EVERY_RAY = 0.25;
 // Below this share its chance falls faster. A whole subgroup waits while one lane chooses a light, so rare must be very rare.
 const float NEGLIGIBLE = 1.0 / 256.0;
+// So that a few dark corners do not speak for a whole scene.
+const float MOST_PROMISE = 8.0;
 
 uint cell = gl_WorkGroupID.x, row = gl_LocalInvocationID.x;
 shared vec4 row_sums[TABLE_SIDE];
@@ -120,6 +122,7 @@ float make_table(uint table, float total, Notebook notebook) {
 
 // `light` and `unevenness` are those of the four tables.
 Cell decide(vec4 light, vec4 unevenness, float from_peaks, float bounced) {
+    if (guide.is_plain != 0) unevenness = vec4(1);
     // Bounces find an open sky well enough.
     float from_openings = light[SKY_TABLE] * smoothstep(3.0, 6.0, unevenness[SKY_TABLE]);
     vec3 aimed = vec3(from_peaks + from_openings, light[LAMP_TABLE], light[PUNCTUAL_TABLE]);
@@ -138,6 +141,18 @@ Cell decide(vec4 light, vec4 unevenness, float from_peaks, float bounced) {
     decided.steering = MOST_STEERING * smoothstep(1.1, 1.5, unevenness[BOUNCE_TABLE]) * (1.0 - smoothstep(0.2, 0.5, from_open_sky));
     decided.bounced = bounced;
     return decided;
+}
+
+// Roughly by how much the guide could lower a cell's noise, as a share of what would be left. Where it has not yet
+// found the light, that may be any amount.
+float promise_of(Cell decided, vec4 light, vec4 unevenness, Notebook notebook) {
+    float lamps = light[LAMP_TABLE] + light[PUNCTUAL_TABLE];
+    float whole = max(lamps + light[SKY_TABLE] + notebook.peak_mean + decided.bounced, 1e-36);
+    float promise = decided.steering / MOST_STEERING * (unevenness[BOUNCE_TABLE] - 1.0);
+    promise += decided.opening_share > 0.0 ? light[SKY_TABLE] / whole * (unevenness[SKY_TABLE] - 1.0) : 0.0;
+    promise += LIGHT_TREES ? MOST_PROMISE * lamps / whole : 0.0;
+    float error = whole > 1e-36 ? notebook.errors[BOUNCE_TABLE] / whole : 1.0;
+    return min(promise + MOST_PROMISE * error * error, MOST_PROMISE);
 }
 
 void hand_down(uint child, uint octant, Notebook notebook, Cell decided) {
@@ -201,6 +216,8 @@ void main() {
         if (new_children[octant] != 0) hand_down(new_children[octant], octant, notebook, decided);
     }
     if (row != 0) return;
+    atomicAdd(guide.visits, uint(round(visits / float(VISITS_A_UNIT))));
+    atomicAdd(guide.promise, uint(round(visits / float(VISITS_A_UNIT) * promise_of(decided, light, unevenness, notebook))));
     // The means speak mostly of the octants that have just left.
     float share_staying = staying < visits ? staying / visits : 1.0;
     notebook.weight = min(notebook.weight, max(notebook.weight * share_staying * share_staying, INHERITED_VISITS));

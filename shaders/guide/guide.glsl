@@ -37,6 +37,9 @@ layout(buffer_reference, buffer_reference_align = 16) buffer Guide {
     uint children_made;
     uint children_wanted;
     uint children_before;  // this round
+    uint visits;           // in all rounds, in units of VISITS_A_UNIT
+    uint promise;          // the same, each weighed by the `promise_of` its cell
+    uint is_plain;         // `has_nothing_to_find` before this round's digest
     uint children[MOST_CELLS * 8];  // 0 for none
     Cell cells[MOST_CELLS];
     float cdfs[MOST_CELLS * TABLES * (TABLE_ENTRIES + 1)];
@@ -68,6 +71,7 @@ uint octant_of(uvec3 point, uint level) {
 
 Place place_at(vec3 position, vec3 normal, bool is_seen) {
     if (trace.guide_address == uvec2(0)) return NOWHERE;
+    if (LIGHT_KINDS == LIGHT_ENVIRONMENT && guide.is_plain != 0) return NOWHERE;
     vec3 lengths = abs(normal);
     uint axis = lengths.x == max3(lengths) ? 0 : lengths.y >= lengths.z ? 1 : 2;
     uint side = 2 * axis + uint((axis == 0 ? normal.x : axis == 1 ? normal.y : normal.z) < 0.0), cell = side;

@@ -22,7 +22,12 @@ vec2 place_in_picture(uint number) {
 
 void main() {
     uint number = trace.tile_origin.x + gl_GlobalInvocationID.x;
-    if (number == 0) guide.children_before = guide.children_made;
+    // The digest changes these sums as it goes, so it gets copies.
+    if (number == 0) {
+        guide.children_before = guide.children_made;
+        guide.is_plain = uint(has_nothing_to_find());
+    }
+    if (has_nothing_to_find()) return;
     // No picture has this row, so no sample shares these random numbers.
     seed_random(uvec2(number, NONE), trace.first_sample, trace.seed);
     Ray ray = camera_ray(place_in_picture(number));

@@ -5,6 +5,15 @@
 const float USUAL_IN_A_TALLY = 64.0;
 const float MOST_IN_A_TALLY = 262144.0;
 
+// The scene is judged once it has had this many visits, which are counted in larger units so that their sum fits.
+const uint VISITS_A_UNIT = 16, VISITS_TO_JUDGE = 1 << 18;
+
+// Out in the open the light is plain to see, and steering would only disturb the even spread of a pixel's samples. The
+// guide then learns no more, and keeps only its choice of lights.
+bool has_nothing_to_find() {
+    return guide.visits >= VISITS_TO_JUDGE / VISITS_A_UNIT && guide.promise < guide.visits / 4;
+}
+
 uint first_entry(uint cell, uint table) {
     return (cell * TABLES + table) * TABLE_ENTRIES;
 }

@@ -4,8 +4,8 @@
 //! however the samples are split into frames, and a render that is resumed learns again just what it knew.
 
 /// The guide learns some more before each of these samples. A submit ends there, so a new view shows its first
-/// samples before any learning begins.
-const TERM_STARTS: [u32; 5] = [4, 16, 64, 256, 1024];
+/// samples before any learning begins. They are few, because each change of the guide breaks the even spread of Sobol's points.
+const TERM_STARTS: [u32; 4] = [4, 32, 256, 2048];
 /// Fewer paths than this would teach more noise than light.
 const FEWEST_PATHS: u64 = 1 << 14;
 const MOST_PATHS: u64 = 1 << 23;
@@ -38,12 +38,12 @@ impl Term {
 
 /// Early rounds are small, since each can deepen the octree by only one level.
 pub fn paths_in_round(round: u32) -> u32 {
-    1 << (11 + round / 2).min(18)
+    1 << (11 + round / 2).min(19)
 }
 
 fn rounds_before(sample: u32, pixels: u64) -> u32 {
     // An ever smaller share of the paths so far, but for a small picture, which would otherwise learn too late.
-    let for_small_picture = (pixels * u64::from(sample) / 4).min(4 * FEWEST_PATHS);
+    let for_small_picture = (pixels * u64::from(sample) / 2).min(4 * FEWEST_PATHS);
     let paths = (pixels * u64::from(sample.isqrt()) / 2).clamp(for_small_picture, MOST_PATHS);
     let so_far = (0..).scan(0, |sum, round| {
         *sum += u64::from(paths_in_round(round));

@@ -28,7 +28,7 @@ pub fn fail_each_site(folder: &Folder, command: impl Fn(usize) -> Command + Sync
 fn each_failure_of_a_render_ends_in_a_message_or_the_right_picture_and_leaks_nothing() {
     let folder = Folder::new();
     // Just large enough for the guide to learn before the fifth sample.
-    folder.run("render cornell --size 128x128 --depth 2 --frames 4 --spp 1 -o start.exr").exits(0);
+    folder.run("render cornell --size 96x96 --depth 2 --frames 4 --spp 1 -o start.exr").exits(0);
     let render =
         |site| folder.faulty(&format!("render --frames 5 --resume start.exr --exposure 0 -o {site}.png --validate"));
     fail_each_site(&folder, render, |site, ran| {

@@ -160,11 +160,11 @@ fn every_kind_of_light_and_surface_comes_out_the_same_with_the_guide() {
     assert!(gain_without_bias(&looking_down(description, Environment::sky(), 64, 96)) > 1.0);
 }
 
-/// It learns before its samples 4 and 16.
+/// It learns before its samples 4 and 32.
 fn twice_taught() -> Settings {
     let mut description = room(0.3);
     description.place(builtin::square(), lamp(20.0), facing(DVec3::Z, dvec3(0.6, -0.6, 0.7), 0.15));
-    let mut settings = looking_down(description, Environment::constant(10.0), 128, 18);
+    let mut settings = looking_down(description, Environment::constant(10.0), 128, 36);
     (settings.schedule.spp, settings.integral.depth) = (Spp::Fixed(1), 3);
     settings
 }
@@ -174,7 +174,7 @@ fn a_guided_mean_is_the_same_however_it_is_split_or_resumed() {
     let (gpu, mut settings) = (gpu(), twice_taught());
     let whole = finished(&gpu, &settings).read_mean().unwrap();
 
-    (settings.schedule.spp, settings.schedule.frames) = (Spp::Fixed(3), 6);
+    (settings.schedule.spp, settings.schedule.frames) = (Spp::Fixed(3), 12);
     let mut split = Renderer::new(&gpu, settings.clone()).unwrap();
     split.fix_submit_size(3000);
     split.finish().unwrap();
@@ -199,7 +199,7 @@ fn the_scrubber_shows_a_guided_past_as_it_was() {
     let mut session = Session::new(Renderer::new(&gpu, settings.clone()).unwrap()).unwrap();
     settle(&mut session);
     session.free_caches().unwrap();
-    for samples in [17, 6] {
+    for samples in [33, 6] {
         let index = session.past_frames().iter().position(|frame| frame.samples == samples).unwrap();
         session.show_past(Some(index)).unwrap();
         settings.schedule.frames = samples;
@@ -242,4 +242,15 @@ fn the_guides_view_is_grey_until_it_has_learned_and_then_shows_the_sky() {
     assert!(mean(learned.values.iter().map(|pixel| pixel[2].into())) > 0.6);
     settings.schedule.frames = 1;
     assert!(rgb(&render(&gpu, &settings)).iter().all(|&value| value == 0.5));
+}
+
+#[test]
+fn the_guide_stands_aside_in_the_open_but_not_in_a_room() {
+    let stands_aside = |description| {
+        // Large enough to be judged before its fifth sample.
+        let mut settings = looking_down(description, Environment::constant(1.0), 768, 5);
+        (settings.look.view, settings.integral.depth) = (View::Guide, 3);
+        rgb(&render(&gpu(), &settings)).iter().all(|&value| value == 0.5)
+    };
+    assert!(stands_aside(open_floor()) && !stands_aside(room(0.4)));
 }

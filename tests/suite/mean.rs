@@ -175,7 +175,7 @@ fn a_models_mean_is_the_same_bit_for_bit_however_a_gpu_splits_its_samples() {
     };
     // In the last two, the guide learns in the middle of a frame.
     for (picture, samples) in
-        [("--size 21x13 --background transparent", 70), ("--size 72x64", 22), ("--size 650x470", 5)]
+        [("--size 21x13 --background transparent", 70), ("--size 40x28", 38), ("--size 650x470", 5)]
     {
         let picture = format!("cornell --eye 0,1,9 --target 0,1,0 --depth 2 {picture}");
         let in_one_frame = render(&format!("{picture} --frames 1 --spp {samples}"), "one.exr");
