@@ -148,7 +148,8 @@ Cell decide(vec4 light, vec4 unevenness, float from_peaks, float bounced) {
 float promise_of(Cell decided, vec4 light, vec4 unevenness, Notebook notebook) {
     float lamps = light[LAMP_TABLE] + light[PUNCTUAL_TABLE];
     float whole = max(lamps + light[SKY_TABLE] + notebook.peak_mean + decided.bounced, 1e-36);
-    float promise = decided.steering / MOST_STEERING * (unevenness[BOUNCE_TABLE] - 1.0);
+    float diffuse = light[BOUNCE_TABLE] / max(decided.bounced, 1e-36);
+    float promise = decided.steering / MOST_STEERING * diffuse * (unevenness[BOUNCE_TABLE] - 1.0);
     promise += decided.opening_share > 0.0 ? light[SKY_TABLE] / whole * (unevenness[SKY_TABLE] - 1.0) : 0.0;
     promise += LIGHT_TREES ? MOST_PROMISE * lamps / whole : 0.0;
     float error = whole > 1e-36 ? notebook.errors[BOUNCE_TABLE] / whole : 1.0;
