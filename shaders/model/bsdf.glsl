@@ -304,17 +304,28 @@ vec4 evaluate_bsdf(Bsdf bsdf, vec3 towards_light) {
     return is_reflected ? evaluate_reflection(bsdf, towards_light) : evaluate_through(bsdf, towards_light);
 }
 
-// Draws a direction from one lobe. It fails if that lands on the side where the lobe is not.
-bool sample_bsdf(Bsdf bsdf, vec2 u, float choice, out vec3 towards_light) {
+// Where a number lies within its own stretch of these running sums.
+float place_in_stretch(vec4 ends, float number) {
+    vec4 below = mix(vec4(0), ends, lessThanEqual(ends, vec4(number))), above = mix(vec4(1), ends, greaterThan(ends, vec4(number)));
+    float low = max(max3(below.xyz), below.w), high = min(-max3(-above.xyz), above.w);
+    return min((number - low) / (high - low), 0.9999999);
+}
+
+// Draws a direction from one lobe. It fails if that lands on the side where the lobe is not. `side_choice` is for the
+// lobes that have two sides.
+bool sample_bsdf(Bsdf bsdf, vec2 u, float side_choice, out vec3 towards_light) {
     // The running sums of the chances: `choice` picks the lobe in whose stretch it falls.
     vec4 ends = bsdf.chances;
     ends.yzw += ends.xyz;
     ends.zw += ends.xy;
+    // One number picks the lobe and then goes on, so that each lobe's directions stay evenly spread.
+    float choice = u.x;
+    if (GLOSS) u.x = place_in_stretch(ends, choice);
     bool through = false;
     vec3 normal;
     if (!GLOSS || choice >= ends[LOBE_COAT]) {
         normal = bsdf.diffuse_normal;
-        through = TRANSLUCENCY && choice < ends[LOBE_COAT] + bsdf.translucent_chance;
+        through = TRANSLUCENCY && side_choice * (1.0 - ends[LOBE_COAT]) < bsdf.translucent_chance;
         towards_light = cosine_weighted(through ? -normal : normal, u);
     } else {
         bool coat = LAYERS && choice >= ends[LOBE_GLASS];
@@ -328,7 +339,7 @@ bool sample_bsdf(Bsdf bsdf, vec2 u, float choice, out vec3 towards_light) {
         towards_light = reflect(-bsdf.towards_eye, facet);
         if (glass) {
             float reflectance = max3(glass_fresnel(bsdf, dot(facet, bsdf.towards_eye), bsdf.eta));
-            through = choice - ends[LOBE_THIN] >= bsdf.chances[LOBE_GLASS] * reflectance;
+            through = side_choice >= reflectance;
             if (through) towards_light = refract(-bsdf.towards_eye, facet, 1.0 / bsdf.eta);
         } else if (thin) {
             through = true;

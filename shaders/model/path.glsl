@@ -147,7 +147,7 @@ bool passes_straight(Surface surface, Bsdf bsdf) {
     float passing = path.panes < MOST_PANES ? max3(bsdf.straight) : 0.0;
     // The reflection may be far brighter than what lies behind, so it gets its turn often.
     float chance = bsdf.albedo > 0.0 ? min(passing, 0.9) : sign(passing);
-    if (unit_floats(uvec2(random_bits())).x >= chance) {
+    if (chance == 0.0 || random2().x >= chance) {
         path.throughput /= 1.0 - chance;
         return false;
     }

@@ -4,10 +4,10 @@ float steering_at(Place place, Bsdf bsdf) {
     return place.cell == NONE ? 0.0 : guide.cells[place.cell].steering * diffuse_chance(bsdf);
 }
 
-bool sample_bounce(Place place, Bsdf bsdf, vec2 u, float choice, out vec3 direction) {
+bool sample_bounce(Place place, Bsdf bsdf, vec2 u, float side_choice, out vec3 direction) {
     // One number makes this choice and goes on to the next, so that evenly spread numbers stay evenly spread.
     float steering = steering_at(place, bsdf);
-    if (u.x >= steering) return sample_bsdf(bsdf, vec2(min((u.x - steering) / (1.0 - steering), 0.9999999), u.y), choice, direction);
+    if (u.x >= steering) return sample_bsdf(bsdf, vec2(min((u.x - steering) / (1.0 - steering), 0.9999999), u.y), side_choice, direction);
     direction = draw_direction(place, BOUNCE_TABLE, vec2(u.x / steering, u.y));
     return true;
 }
