@@ -230,8 +230,9 @@ bool bounce(inout Ray ray, Hit hit) {
         path.steered *= density / scattered.w;
 
         // Russian roulette: end dim paths at random, and let the survivors carry their light. One that has been steered
-        // is dim because it is on its way to the light.
-        float survival = min(max3(path.throughput) * path.steered / ROULETTE_BELOW, 1.0);
+        // is dim because it is on its way to the light, and a first bounce because its whole pixel is.
+        float strength = max3(path.throughput) * path.steered;
+        float survival = path.segment == 2 ? sign(strength) : min(strength / ROULETTE_BELOW, 1.0);
         if (choices.y >= survival) return false;
         path.throughput /= survival;
 
