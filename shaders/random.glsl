@@ -36,8 +36,8 @@ void seed_random(uvec2 pixel, uint index, uint seed) {
     plain_state = absorb(random_state, index);
 }
 
-// Plain random bits, from a stream of their own. Paths draw different numbers of these, which would
-// put Sobol's dimensions out of step.
+// Plain random bits, from a stream of their own. A pixel's paths draw very different numbers of these,
+// which would put Sobol's dimensions out of step.
 uint random_bits() {
     return plain_state = avalanche(plain_state + GOLDEN);
 }

@@ -29,8 +29,8 @@ const float LEAST_SHADOW_CHANCE = 1.0 / 32.0, LEAST_LAMP_CHANCE = 1.0 / 2048.0;
 const float WORTH_EVERY_RAY = 0.25;
 // Below this share its chance falls faster. A whole subgroup waits while one lane chooses a light, so rare must be very rare.
 const float NEGLIGIBLE = 1.0 / 256.0;
-// So that a few dark corners do not speak for a whole scene.
-const float MOST_PROMISE = 8.0;
+// So that a few corners do not speak for a whole scene. A promise that rests on a guess counts for less.
+const float MOST_PROMISE = 32.0, GUESSED_PROMISE = 8.0;
 
 uint cell = gl_WorkGroupID.x, row = gl_LocalInvocationID.x;
 shared vec4 row_sums[TABLE_SIDE];
@@ -151,9 +151,9 @@ float promise_of(Cell decided, vec4 light, vec4 unevenness, Notebook notebook) {
     float diffuse = light[BOUNCE_TABLE] / max(decided.bounced, 1e-36);
     float promise = decided.steering / MOST_STEERING * diffuse * (unevenness[BOUNCE_TABLE] - 1.0);
     promise += decided.opening_share > 0.0 ? light[SKY_TABLE] / whole * (unevenness[SKY_TABLE] - 1.0) : 0.0;
-    promise += LIGHT_TREES ? MOST_PROMISE * lamps / whole : 0.0;
+    promise += LIGHT_TREES ? GUESSED_PROMISE * lamps / whole : 0.0;
     float error = whole > 1e-36 ? notebook.errors[BOUNCE_TABLE] / whole : 1.0;
-    return min(promise + MOST_PROMISE * error * error, MOST_PROMISE);
+    return min(promise + GUESSED_PROMISE * min(error * error, 1.0), MOST_PROMISE);
 }
 
 void hand_down(uint child, uint octant, Notebook notebook, Cell decided) {

@@ -26,7 +26,12 @@ uint kinds_where(bvec3 holds) {
 // For each kind, the chance that it gets a shadow ray.
 vec3 shadow_chances(Place place) {
     if (place.cell == NONE) return vec3(PEAKS, 1, 1);
-    return min(guide.cells[place.cell].shadow_chances * place.eagerness, 1.0);
+    vec3 chances = guide.cells[place.cell].shadow_chances;
+#ifdef LEARNING
+    // Or a small pool of lamplight, which its large cell has found negligible, would never be found in a smaller one.
+    chances.y = max(chances.y, 1.0 / EAGERNESS_IN_VIEW);
+#endif
+    return min(chances * place.eagerness, 1.0);
 }
 
 // Lays the chances end to end around a circle, so that the number of rays varies little. Gives how far `u` is past the start of each.
@@ -73,6 +78,8 @@ ChosenLight choose_environment(float chance, Place place, vec2 u) {
 // `chance` is that of having come to this kind at all.
 ChosenLight choose_light(uint kind, float chance, Place place, Surface surface, vec2 u) {
     if (is_kind(kind, LIGHT_ENVIRONMENT)) return choose_environment(chance, place, u);
+    // A small chance has used up many of the number's bits.
+    if (chance < exp2(-6.0)) u.x = unit_floats(uvec2(random_bits())).x;
     bool is_lamp = is_kind(kind, LIGHT_LAMPS);
     uint table = is_lamp ? LAMP_TABLE : PUNCTUAL_TABLE, cluster = 0, from = 0;
     if (LIGHT_TREES && place.cell != NONE) {

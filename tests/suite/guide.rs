@@ -245,7 +245,7 @@ fn the_guides_view_is_grey_until_it_has_learned_and_then_shows_the_sky() {
 }
 
 #[test]
-fn the_guide_stands_aside_in_the_open_but_not_in_a_room() {
+fn the_guide_stands_aside_in_the_open_but_not_where_a_room_is_in_view() {
     let stands_aside = |description| {
         // Large enough to be judged before its fifth sample.
         let mut settings = looking_down(description, Environment::constant(1.0), 768, 5);
@@ -253,4 +253,14 @@ fn the_guide_stands_aside_in_the_open_but_not_in_a_room() {
         rgb(&render(&gpu(), &settings)).iter().all(|&value| value == 0.5)
     };
     assert!(stands_aside(open_floor()) && !stands_aside(room(0.4)));
+
+    // The camera looks into this hut through a slit in its roof.
+    let mut yard = open_floor();
+    let wall = yard.placements[0].0;
+    let hut = DAffine3::from_translation(DVec3::NEG_Z * 0.7) * DAffine3::from_scale(DVec3::splat(0.3));
+    for normal in [DVec3::X, DVec3::Y, DVec3::NEG_X, DVec3::NEG_Y, DVec3::NEG_Z] {
+        let shift = if normal == DVec3::NEG_Z { 0.12 * DVec3::X } else { DVec3::ZERO };
+        yard.placements.push((wall, hut * facing(normal, shift - normal, 1.0)));
+    }
+    assert!(!stands_aside(yard));
 }
