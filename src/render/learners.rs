@@ -33,6 +33,11 @@ impl Learners {
         self.compiler.lock().unwrap().as_ref().is_some_and(|compiler| !compiler.is_finished())
     }
 
+    /// Unlike [`Self::pipelines`], it does not make them if they were left for later.
+    pub fn wait_if_on_their_way(&self) -> Result<()> {
+        if self.are_on_their_way() { self.pipelines().map(drop) } else { Ok(()) }
+    }
+
     /// Waits for them.
     pub fn pipelines(&self) -> Result<&[Pipeline; 2]> {
         if let Some(pipelines) = self.pipelines.get() {

@@ -150,7 +150,8 @@ impl Renderer {
         self.mean.prepare_for(tracer.as_ref().unwrap_or(&self.tracer), self.own_quantity(settings))?;
         if resized.is_some() {
             gpu.wait_idle()?;
-        } else if tracer.is_some() {
+        }
+        if tracer.is_some() {
             self.retired.add(gpu, &self.tracer)?;
         }
 
@@ -193,6 +194,10 @@ impl Renderer {
     /// Traces some more with no window. It returns quickly, usually with the device still working.
     pub fn advance(&mut self) -> Result<()> {
         let (schedule, before) = (self.settings.schedule, self.progress());
+        // Compiling is no part of a time limit.
+        if schedule.time_limit.is_some() {
+            self.tracer.learners().wait_if_on_their_way()?;
+        }
         self.traced = self.began.get_or_insert_with(Instant::now).elapsed();
         self.meter.collect(self.quota(&schedule).is_none())?;
         let quota = self.quota(&schedule);

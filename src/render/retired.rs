@@ -18,7 +18,12 @@ impl Retired {
     }
 
     pub fn free_finished(&mut self) -> Result<()> {
-        while self.0.first().map_or(Ok(false), |(marker, _)| marker.is_done())? {
+        // Dropping a tracer also waits for its compiler.
+        let is_free = |(marker, tracer): &(Commands, Tracer)| match tracer.learners().are_on_their_way() {
+            true => Ok(false),
+            false => marker.is_done(),
+        };
+        while self.0.first().map_or(Ok(false), is_free)? {
             self.0.remove(0);
         }
         Ok(())

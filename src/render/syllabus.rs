@@ -61,7 +61,7 @@ mod tests {
         for size in [[1, 1], [64, 64], [320, 180], [1920, 1080], [7680, 4320]] {
             let pixels = u64::from(size[0] * size[1]);
             assert_eq!(Term::of_sample(0, size).rounds, 0);
-            for index in 0..2000 {
+            for index in 0..3000 {
                 let term = Term::of_sample(index, size);
                 assert!(term.end > index && Term::of_sample(term.end - 1, size) == term);
                 let paths: u64 = (0..term.rounds).map(|round| u64::from(paths_in_round(round))).sum();

@@ -15,8 +15,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 const TURNS_AN_INVOCATION: f32 = 65_535.0;
-/// With the shadow rays, and for the slowest of the invocations that run in step. Hair takes 4 for each node.
-const TURNS_A_NODE: f32 = 6.0;
+/// With the shadow rays, and for the slowest of the invocations that run in step. Hair takes less.
+const TURNS_A_FORK: f32 = 6.0;
 const TURNS_A_SEGMENT: f32 = 250.0;
 const MOST_LEGS: f32 = 16.0;
 /// In pixels. Above this, sharing them costs more than it gains.
@@ -202,7 +202,7 @@ fn relay_legs(gpu: &Gpu, integral: &Integral, traversal: Traversal) -> u32 {
     let walks_in_software = gpu.adapter.is_software() && traversal == Traversal::Compute;
     let Some(scene) = integral.scene.as_model().filter(|_| walks_in_software) else { return 1 };
     let room = gpu.adapter.properties.limits.max_compute_work_group_invocations / (GROUP[0] * GROUP[1]);
-    let turns = (TURNS_A_SEGMENT + TURNS_A_NODE * scene.model().trees().longest_walk) * integral.depth as f32;
+    let turns = (TURNS_A_SEGMENT + TURNS_A_FORK * scene.model().trees().longest_walk) * integral.depth as f32;
     ((turns / TURNS_AN_INVOCATION).ceil().min(MOST_LEGS) as u32).next_power_of_two().min(room)
 }
 

@@ -23,7 +23,7 @@ pub struct Trees {
     pub root: i32,
     /// For each group, the indices of its triangles as the leaves list them. A long one may stand in several.
     pub leaf_orders: Vec<Vec<u32>>,
-    /// Roughly how many nodes and triangles a ray meets in the densest part of the scene.
+    /// Roughly how many forks of the binary trees, and triangles, a ray meets in the densest part of the scene.
     pub longest_walk: f32,
     /// The triangles whose trees had to be built, as no earlier pose had them.
     pub rebuilt_triangles: usize,
