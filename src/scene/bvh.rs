@@ -56,7 +56,7 @@ pub fn over_triangles(triangles: &[Triangle], instances: usize, in_scene: u64) -
     drop(boxes);
     let quality = BvhBuildParams {
         pre_split: true,
-        max_prims_per_leaf: 4,
+        max_prims_per_leaf: 2,
         collapse_traversal_cost: 1.0,
         // Reinsertion improves the tree, but slowly. A small scene can afford much of it.
         reinsertion_batch_ratio: (100_000.0 / in_scene as f32).clamp(0.02, 0.7),
