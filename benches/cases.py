@@ -4,22 +4,32 @@ import os
 import sys
 from pathlib import Path
 
-LIST = Path(os.environ.get("CASES", Path(__file__).parent / "scenes/cases.json")).resolve()
+import numpy as np
+import OpenEXR
+
+SCENES = Path(__file__).resolve().parent / "scenes"
+LIST = Path(os.environ.get("CASES", SCENES / "cases.json")).resolve()
 REFERENCES = Path(os.environ.get("REFERENCES", Path(__file__).parent / "references"))
 
 
-def chosen(names: list[str]) -> dict[str, dict]:
-    """The named cases. With no names, all but those whose sky has not been fetched."""
-    cases = json.loads(LIST.read_text())
+def chosen(names: list[str], path: Path = LIST) -> dict[str, dict]:
+    """The named cases. With no names, all but those whose files have not been fetched."""
+    cases = json.loads(path.read_text())
     if unknown := [name for name in names if name not in cases]:
-        sys.exit(f"{LIST} has no {', '.join(unknown)}. It has {', '.join(cases)}")
+        sys.exit(f"{path} has no {', '.join(unknown)}. It has {', '.join(cases)}")
     ready = {}
     for name in names or cases:
-        sky = cases[name].get("env")
-        if not isinstance(sky, str) or (LIST.parent / sky).exists():
+        # What is built in has no ending.
+        files = [path.parent / value for value in cases[name].values() if isinstance(value, str) and Path(value).suffix]
+        if missing := [str(file) for file in files if not file.exists()]:
+            print(f"NOT RUN: {name} needs {' and '.join(missing)}. See docs/performance.md", file=sys.stderr)
+            if names:
+                sys.exit(1)
+        else:
             ready[name] = cases[name]
-            continue
-        print(f"NOT RUN: {name} needs {LIST.parent / sky}. See docs/performance.md", file=sys.stderr)
-        if names:
-            sys.exit(1)
     return ready
+
+
+def read(path: Path | str) -> np.ndarray:
+    channels = OpenEXR.File(str(path)).channels()
+    return (channels.get("RGB") or channels["RGBA"]).pixels[..., :3].astype(float)

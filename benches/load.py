@@ -47,7 +47,8 @@ def measure(binary: str, model: Path, output: Path) -> None:
             sys.exit(f"{model} did not render")
         runs.append((time.perf_counter() - start, usage.ru_maxrss / 1000))
     seconds, peak = min(runs[1:])
-    facts = dict(line.split(maxsplit=1) for line in subprocess.check_output([binary, "info", model], text=True).splitlines())
+    lines = subprocess.check_output([binary, "info", model], text=True).splitlines()
+    facts = {name: value.strip() for name, _, value in (line.partition(" ") for line in lines)}
     print(f"{model.name}: {facts['triangles']} triangles, {seconds:.2f} s, peak {peak:.0f} MB, scene {facts['memory'].split(' on')[0]}")
 
 
