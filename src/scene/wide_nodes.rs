@@ -24,10 +24,8 @@ struct Widener<'a> {
 
 impl Widener<'_> {
     fn append(&mut self, reference: i32, spare_stack: usize) -> i32 {
-        match reference {
-            EMPTY => return EMPTY,
-            ..0 => return !(!reference + ((self.first_item as i32) << 3)),
-            0.. => {}
+        if reference < 0 {
+            return if reference == EMPTY { EMPTY } else { !(!reference + ((self.first_item as i32) << 3)) };
         }
         let (index, branches) = (self.nodes.len(), self.open(reference, 2 + spare_stack.min(2)));
         // No ray enters a box of negative size.
