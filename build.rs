@@ -13,9 +13,10 @@ use std::{env, fs, process};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-const OTHER_FILES: [(&str, &str); 6] = [
+const OTHER_FILES: [(&str, &str); 7] = [
     ("measure_noise", "measure_noise.comp"),
     ("magnify", "magnify.comp"),
+    ("reproject", "reproject.comp"),
     ("panel_vertex", "panel.vert"),
     ("panel_fragment", "panel.frag"),
     ("lab_late_write", "lab/late_write.comp"),

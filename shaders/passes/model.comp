@@ -48,17 +48,35 @@ vec3 guide_colour(Surface surface) {
     return mix(vec3(0.2), vec3(1), shares) * mix(0.7, 1.0, unit_floats(uvec2(pattern)).x);
 }
 
+// Metal and glass are all reflection. Other materials are mostly diffuse, and look the same from everywhere.
+float steady_angle_of(PackedMaterial material) {
+    float diffuse = (1.0 - material.metallic) * (1.0 - material.transmission);
+    return GLOSS ? 0.01 + 0.5 * material.roughness * material.roughness + 0.1 * diffuse : 1.0;
+}
+
+// The unseen floor counts too, since its shadow moves with it.
+bool first_shape(Ray ray, out FirstHit first) {
+    first = FirstHit(distance_to_floor(ray), 0, vec3(0, 1, 0), vec3(0), 1.0, false);
+    Hit hit = intersect(ray, first.distance, NO_TRIANGLE, Query(FOR_CAMERA, 0, 0));
+    if (hit.triangle != NONE) {
+        Surface surface = surface_at(hit, ray);
+        first = FirstHit(hit.t, 0, surface.smooth_normal, vec3(0), steady_angle_of(surface.material), max3(surface.material.emission) >= 1.0);
+    }
+    return first.distance < FAR;
+}
+
 // Where a mirror or glass shows only the background, it keeps its own normal and colour.
 bool first_hit(Ray ray, out FirstHit first) {
     blends_by_half = trace.first_sample == 0;
-    first = FirstHit(FAR, 0, vec3(0), vec3(1));
+    if (QUANTITY == SHAPE) return first_shape(ray, first);
+    first = FirstHit(FAR, 0, vec3(0), vec3(1), 0.0, false);
     PlacedTriangle start = NO_TRIANGLE;
     uint purpose = FOR_CAMERA;
     for (uint met = 0; met <= MOST_CLEAR_SURFACES; met++) {
         Hit hit = intersect(ray, distance_to_floor(ray), start, Query(purpose, 0, CUTOUTS ? random_bits() : 0));
         if (hit.triangle == NONE || traversal_cut_short) break;
         Surface surface = surface_at(hit, ray);
-        if (met == 0) first = FirstHit(hit.t, surface.material_index, vec3(0), vec3(1));
+        if (met == 0) first = FirstHit(hit.t, surface.material_index, vec3(0), vec3(1), 0.0, false);
         vec3 onward = QUANTITY == PICK ? vec3(0) : direction_past(surface, ray.direction);
         bool crosses = dot(onward, surface.normal) < 0.0;
         first.normal = surface.shading_normal;

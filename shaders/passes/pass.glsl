@@ -1,19 +1,19 @@
 // A trace that averages something other than light. The file that includes this defines `first_hit`.
 
 #include "layers.glsl"
+#include "shape.glsl"
 
 // The order is that of `Quantity` in src/shaders/interface.rs.
-const uint NORMAL = 1, ALBEDO = 2, RANDOM = 3, PICK = 4, SURFACE = 5, GUIDE = 6;
+const uint NORMAL = 1, ALBEDO = 2, RANDOM = 3, PICK = 4, SURFACE = 5, GUIDE = 6, SHAPE = 7;
 layout(constant_id = 4) const uint QUANTITY = NORMAL;
-
-// The depth where nothing is seen, as Blender has it.
-const float NO_DEPTH = 1e10;
 
 struct FirstHit {
     float distance;
     uint part;    // the number of the object or the material
     vec3 normal;  // these two are of what is seen in smooth glass or a mirror, if that is what was hit
     vec3 albedo;
+    float steady_angle;  // these two are for SHAPE
+    bool glows;
 };
 
 bool first_hit(Ray ray, out FirstHit hit);
@@ -26,10 +26,10 @@ Ray ray_for(uvec2 pixel, uint index) {
     return Ray(trace.eye, normalize(trace.corner + position.x * trace.right + position.y * trace.down));
 }
 
-// SURFACE has the albedo here, and in `second` the normal and the depth.
+// SURFACE has the albedo here, and in `second` the normal and the depth. SHAPE has only `second`.
 vec3 take_sample(uvec2 pixel, uint index, out vec4 second) {
     seed_random(pixel, index, trace.seed);
-    second = vec4(0, 0, 0, NO_DEPTH);
+    second = QUANTITY == SHAPE ? pack_shape(NO_SHAPE) : vec4(0, 0, 0, NO_DEPTH);
     if (QUANTITY == RANDOM) {
         vec2 first_two = random2();
         return vec3(first_two, random2().x);
@@ -38,6 +38,7 @@ vec3 take_sample(uvec2 pixel, uint index, out vec4 second) {
     Ray ray = ray_for(pixel, index);
     if (!first_hit(ray, hit)) return vec3(0);
     second = vec4(hit.normal, hit.distance * dot(ray.direction, cross(normalize(trace.right), normalize(trace.down))));
+    if (QUANTITY == SHAPE) second = pack_shape(Shape(hit.normal, second.w, hit.steady_angle, hit.glows));
     if (QUANTITY == NORMAL) return 0.5 * hit.normal + 0.5;
     return QUANTITY == PICK ? vec3(hit.distance, hit.part + 1, 0) : hit.albedo;
 }
@@ -50,7 +51,7 @@ void main() {
     Samples samples = NO_SAMPLES;
     add_sample(samples, take_sample(pixel, trace.first_sample, second), trace.first_sample);
     count_rejected(1 - samples.usable);
-    imageStore(next_mean, ivec2(pixel), add_to_mean(mean, trace.samples_held, samples.sum, 1));
+    imageStore(next_mean, ivec2(pixel), QUANTITY == SHAPE ? second : add_to_mean(mean, trace.samples_held, samples.sum, 1));
     if (QUANTITY != SURFACE) return;
 
     ivec2 place = in_second_layer(ivec2(pixel), trace.size);

@@ -104,6 +104,9 @@ pub struct WindowArgs {
     /// Start with the panel hidden (Tab shows it)
     #[arg(long)]
     pub no_panel: bool,
+    /// Show only the new samples while a model's camera moves, and nothing of the last picture
+    #[arg(long)]
+    pub no_reprojection: bool,
     /// Break the frame as this lesson does; implies --validate
     #[arg(long = "break", value_name = "LESSON", value_parser = lesson(), hide_possible_values = true)]
     pub fault: Option<&'static Lesson>,

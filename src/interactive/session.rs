@@ -4,10 +4,11 @@ use super::clock::TracingClock;
 use super::history::History;
 use super::magnifier::{Magnified, Magnifier};
 use super::picking::{self, Pick};
+use super::reprojection::Reprojection;
 use super::undo::{Direction, KeptMean, LONG, State, UndoStacks};
 use crate::frame_parts::Outcome;
-use crate::render::{Prepared, Progress, Quota, Renderer, Window};
-use crate::settings::{Schedule, Settings, Spp};
+use crate::render::{Pixels, Prepared, Progress, Quota, Renderer, StandIn, Window};
+use crate::settings::{Integral, Schedule, Settings, Spp, View};
 use anyhow::Result;
 use glam::DVec2;
 use std::time::Duration;
@@ -28,6 +29,10 @@ pub struct Session {
     renderer: Renderer,
     history: History,
     magnifier: Magnifier,
+    reprojection: Reprojection,
+    wants_reprojection: bool,
+    /// Counts the drafts that have been blended, each of which has a seed of its own.
+    drafts_blended: u32,
     undo: UndoStacks,
     clock: TracingClock,
     /// Set from a change until [`Self::end_gesture`]. One undo takes back all the changes of a gesture.
@@ -46,8 +51,13 @@ impl Session {
         // A software device needs as long again for the resolve, the blit and the panel.
         renderer.pace_to(if gpu.adapter.is_software() { 0.022 } else { 0.014 });
         let history = History::new(&gpu, renderer.mean().image_size())?;
+        let mut reprojection = Reprojection::default();
+        reprojection.restart(&renderer, None)?;
         Ok(Self {
             renderer,
+            reprojection,
+            wants_reprojection: true,
+            drafts_blended: 0,
             history,
             magnifier: Magnifier::new(&gpu)?,
             undo: UndoStacks::new(&gpu)?,
@@ -94,11 +104,13 @@ impl Session {
 
     /// Starts again from no samples.
     pub fn restart(&mut self) -> Result<()> {
+        self.reprojection.forget();
         self.undoably(|_| Ok(()))
     }
 
     /// Lets the lab break the frame or mend it, and restarts.
     pub fn tamper(&mut self, breaks: bool, change: impl FnOnce(&mut Renderer) -> Result<()>) -> Result<()> {
+        self.reprojection.forget();
         self.undoably(|session| change(&mut session.renderer))?;
         self.is_broken = breaks;
         Ok(())
@@ -108,6 +120,7 @@ impl Session {
     pub fn change_shaders(&mut self, change: impl FnOnce(&mut Renderer) -> Result<()>) -> Result<()> {
         change(&mut self.renderer)?;
         self.undo.forget_means()?;
+        self.reprojection.forget();
         self.start_anew()
     }
 
@@ -135,7 +148,9 @@ impl Session {
             return self.undo.discard(present).and(Err(error));
         }
         (self.draft, self.is_in_gesture) = (None, false);
-        if let Err(error) = self.start_anew().and_then(|()| self.restore_mean(direction)) {
+        let restored = self.start_anew().and_then(|()| self.restore_mean(direction));
+        self.reprojection.forget();
+        if let Err(error) = restored {
             // Both pictures stay within reach.
             self.undo.push(present, &settings.integral);
             return Err(error);
@@ -170,7 +185,7 @@ impl Session {
     /// An error if it has a long mean, and there is no memory to keep that in.
     fn present_state(&mut self) -> Result<State> {
         let mut mean = None;
-        if self.renderer.progress().samples > 0 && !self.is_draft() {
+        if self.has_own_samples() {
             let snapshot = self.undo.snapshot(&self.renderer);
             match snapshot.or_else(|_| self.free_caches().and_then(|()| self.undo.snapshot(&self.renderer))) {
                 Ok(snapshot) => {
@@ -187,12 +202,17 @@ impl Session {
     }
 
     fn start_anew(&mut self) -> Result<()> {
-        let size = self.settings().integral.size;
-        self.renderer.restart_at(size.map(|side| side.div_ceil(self.draft.unwrap_or(1))));
+        let Integral { size, mut seed, .. } = self.settings().integral;
+        if self.is_draft() && self.reprojection.is_carrying() {
+            self.drafts_blended = self.drafts_blended.wrapping_add(1);
+            seed = seed.wrapping_add(self.drafts_blended);
+        }
+        self.renderer.restart_at(size.map(|side| side.div_ceil(self.draft.unwrap_or(1))), seed);
         // Even a paused session traces one frame, or the old picture would stay.
         self.paused_at = self.paused_at.map(|_| 1);
         self.clock = TracingClock::default();
-        self.history.restart(self.renderer.mean().image_size(), Vec::new())
+        self.history.restart(self.renderer.mean().image_size(), Vec::new())?;
+        self.reprojection.restart(&self.renderer, self.draft)
     }
 
     /// The mean that closing would lose: the present one or, if that is young and has never been saved, the
@@ -217,6 +237,7 @@ impl Session {
     /// Gives back the device memory that only makes things quicker.
     pub fn free_caches(&mut self) -> Result<()> {
         self.history.free_cache()?;
+        self.reprojection.free();
         self.renderer.free_unused()
     }
 
@@ -229,13 +250,13 @@ impl Session {
     }
 
     /// Says whether the picture is changing all the time. A device that cannot keep up then traces a
-    /// draft, and restarts at full size when it comes to rest.
+    /// draft, and restarts at full size when it comes to rest. So does any device whose frames are being blended.
     pub fn set_moving(&mut self, moving: bool) -> Result<()> {
         let draft = match self.draft {
             _ if !moving => None,
             // Keep a draft that is filling in; each restart picks its size anew.
             Some(divisor) if self.renderer.progress().samples > 0 => Some(divisor),
-            _ => self.draft_needed(),
+            _ => self.draft_needed().or((self.reprojects() && self.reprojection.is_carrying()).then_some(1)),
         };
         if std::mem::replace(&mut self.draft, draft) != draft { self.start_anew() } else { Ok(()) }
     }
@@ -253,8 +274,45 @@ impl Session {
         (affordable(1) < first_sweep.into()).then(finest)
     }
 
+    /// Whether a model's last picture is carried along when the camera moves.
+    pub fn set_reprojection(&mut self, is_wanted: bool) {
+        if std::mem::replace(&mut self.wants_reprojection, is_wanted) && !is_wanted {
+            self.reprojection.free();
+        }
+    }
+
+    /// Lets the lab break the reprojection, or mend it.
+    pub(crate) fn reproject_in_place(&mut self, is_in_place: bool) {
+        self.reprojection.set_in_place(is_in_place);
+    }
+
+    /// Whoever pauses, looks at another view or breaks the frame wants to see just what is there.
+    fn reprojects(&self) -> bool {
+        let Settings { integral, look, .. } = self.settings();
+        let shows_mean = look.view == View::Mean && self.renderer.past().is_none();
+        self.wants_reprojection
+            && integral.scene.as_model().is_some()
+            && shows_mean
+            && !self.is_paused()
+            && (!self.is_broken || self.reprojection.is_in_place())
+    }
+
+    fn stand_in(&self) -> Option<StandIn> {
+        self.reprojection.stand_in().filter(|_| self.reprojects() && !self.is_finished())
+    }
+
+    /// What the last frame showed, or would have shown in a window.
+    pub fn read_screen(&mut self) -> Result<Pixels<u8>> {
+        self.renderer.read_screen(self.stand_in())
+    }
+
     pub fn is_draft(&self) -> bool {
         self.draft.is_some()
+    }
+
+    /// Whether there is a picture that can be saved.
+    pub fn has_own_samples(&self) -> bool {
+        !self.is_draft() && self.renderer.progress().samples > 0
     }
 
     pub fn is_paused(&self) -> bool {
@@ -311,7 +369,8 @@ impl Session {
 
     /// Whether another frame would change anything.
     pub fn is_busy(&self) -> bool {
-        self.quota().is_some() || self.renderer.has_work_beside_mean() || self.magnifier.is_busy()
+        let is_reprojecting = self.reprojects() && self.reprojection.is_busy(&self.renderer);
+        self.quota().is_some() || self.renderer.has_work_beside_mean() || self.magnifier.is_busy() || is_reprojecting
     }
 
     /// One frame with no window to show it in.
@@ -329,7 +388,9 @@ impl Session {
         self.trace_passes()?;
 
         let before = self.renderer.progress();
-        let outcome = self.renderer.trace_mean(self.quota(), window)?;
+        let outcome = self.trace_and_show(window);
+        self.reprojection.note_samples(&self.renderer);
+        let outcome = outcome?;
         if self.renderer.progress().ends_a_frame_since(before) && !self.is_draft() {
             self.renderer.ask_for_noise_if_due(true)?;
             self.history.record(self.renderer.mean())?;
@@ -337,6 +398,20 @@ impl Session {
         self.clock.tick(self.quota().is_some());
         self.renderer.set_time_traced(self.clock.traced);
         Ok(outcome)
+    }
+
+    fn trace_and_show(&mut self, window: Option<Window>) -> Result<Outcome> {
+        let mut quota = self.quota();
+        if !self.reprojects() {
+            self.reprojection.set_aside();
+            return self.renderer.trace_mean(quota, window);
+        }
+        // A draft is blended between its trace and its resolve. At rest, the blend can be a frame behind.
+        if self.is_draft() && self.reprojection.is_carrying() {
+            self.renderer.trace_mean(quota.take(), None)?;
+        }
+        self.reprojection.advance(&mut self.renderer)?;
+        self.renderer.trace_mean_behind(self.stand_in(), quota, window)
     }
 
     fn quota(&self) -> Option<Quota> {

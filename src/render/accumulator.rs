@@ -36,6 +36,18 @@ pub struct Contents {
     mean_id: u64,
 }
 
+impl Contents {
+    /// For a picture of light that is no mean, and that differs from any before it.
+    pub fn of_other_picture(size: [u32; 2], layers: Layers) -> Self {
+        Self { size, samples: 1, quantity: Quantity::Radiance, layers, mean_id: new_mean_id() }
+    }
+}
+
+fn new_mean_id() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(1);
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}
+
 /// Where a submit's picture goes.
 pub enum Target<'a> {
     Nowhere,
@@ -123,6 +135,10 @@ impl Accumulator {
         self.constants.size
     }
 
+    pub fn seed(&self) -> u32 {
+        self.constants.seed
+    }
+
     pub fn pixel_count(&self) -> u64 {
         self.size().map(u64::from).iter().product()
     }
@@ -171,14 +187,13 @@ impl Accumulator {
 
     /// The same for other samples of the same picture, which keeps what has been learned.
     pub fn restart_series(&mut self, series: Series) {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
         self.constants.first_sample = series.first_sample;
         if series.quantity != self.series.quantity {
             self.pacer.forget();
         }
         self.series = series;
         self.progress = Progress::default();
-        self.mean_id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
+        self.mean_id = new_mean_id();
         self.count_is_stale = true;
         self.seconds = 0.0;
     }

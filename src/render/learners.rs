@@ -1,11 +1,11 @@
 //! The pipelines of `learn.comp` and `digest.comp`. The first samples do without them, so nothing waits for them until then.
 
+use super::background::Background;
 use crate::accumulation;
 use crate::gpu::{Binding, Gpu, Pipeline};
 use crate::shaders::{Spirv, TraceConstants};
 use anyhow::Result;
 use std::sync::{Arc, Mutex, OnceLock};
-use std::thread::{self, JoinHandle};
 
 /// All that it takes to make them.
 #[derive(Clone)]
@@ -18,14 +18,14 @@ pub struct Recipe {
 
 pub struct Learners {
     recipe: Recipe,
-    compiler: Mutex<Option<JoinHandle<Result<[Pipeline; 2]>>>>,
+    compiler: Mutex<Option<Background<[Pipeline; 2]>>>,
     pipelines: OnceLock<[Pipeline; 2]>,
 }
 
 impl Learners {
     /// With `in_background` they are made from now on, and otherwise when they are first asked for.
     pub fn new(recipe: Recipe, in_background: bool) -> Self {
-        let compiler = in_background.then(|| recipe.clone()).map(|recipe| thread::spawn(move || recipe.compile()));
+        let compiler = in_background.then(|| recipe.clone()).map(|recipe| Background::start(move || recipe.compile()));
         Self { recipe, compiler: Mutex::new(compiler), pipelines: OnceLock::new() }
     }
 
@@ -43,20 +43,9 @@ impl Learners {
         if let Some(pipelines) = self.pipelines.get() {
             return Ok(pipelines);
         }
-        let pipelines = self.wait_for_compiler().unwrap_or_else(|| self.recipe.compile())?;
+        let compiler = self.compiler.lock().unwrap().take();
+        let pipelines = compiler.map_or_else(|| self.recipe.compile(), Background::wait)?;
         Ok(self.pipelines.get_or_init(|| pipelines))
-    }
-
-    fn wait_for_compiler(&self) -> Option<Result<[Pipeline; 2]>> {
-        let compiler = self.compiler.lock().unwrap().take()?;
-        Some(compiler.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-    }
-}
-
-impl Drop for Learners {
-    /// A program must not end while a thread of its is in the driver.
-    fn drop(&mut self) {
-        self.wait_for_compiler();
     }
 }
 

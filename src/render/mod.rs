@@ -4,6 +4,7 @@
 //! *pass* (normals, albedo, one frame's samples) has its own, so looking never disturbs the mean.
 
 mod accumulator;
+mod background;
 mod batch;
 mod composite;
 mod darkness;
@@ -24,6 +25,7 @@ mod progress;
 mod read;
 mod readback;
 mod renderer;
+mod reprojector;
 mod resolver;
 mod resume;
 mod retired;
@@ -45,13 +47,17 @@ pub use readback::Pixels;
 pub use renderer::Renderer;
 
 pub(crate) use accumulator::{Accumulator, Contents, Series};
+pub(crate) use background::Background;
 pub(crate) use batch::Quota;
 pub(crate) use composite::composite;
 pub(crate) use exposure::exposure_for;
 pub(crate) use known_rays::check_known_rays;
+pub(crate) use layers::Layers;
 pub(crate) use measure::Measurer;
 pub(crate) use preparation::Prepared;
 pub(crate) use renderer::Window;
+pub(crate) use reprojector::Reprojector;
+pub(crate) use resolver::StandIn;
 pub(crate) use snapshot::Snapshot;
 
 /// Saved renders hold this. Raise it with any change after which the same settings converge to another

@@ -7,7 +7,7 @@ use super::noise::{NoiseReading, Subject};
 use super::passes::Purpose;
 use super::readback::Pixels;
 use super::renderer::{Renderer, Shown};
-use super::resolver::Encoding;
+use super::resolver::{Encoding, StandIn};
 use super::transfer;
 use crate::gpu::Image;
 use crate::settings::{Integral, Pass, View};
@@ -49,7 +49,7 @@ impl Renderer {
     pub fn read_linear(&mut self) -> Result<Pixels<f32>> {
         self.complete_passes()?;
         match self.settings().look.view {
-            View::Noise => self.read_resolved(Encoding::Values),
+            View::Noise => self.read_resolved(None, Encoding::Values),
             View::Mean | View::Sample => {
                 let (light, coverage) = self.read_layers_on_view()?;
                 Ok(composite(light, coverage.as_ref(), self.settings().look.backdrop))
@@ -68,7 +68,12 @@ impl Renderer {
     /// of the window's chequers.
     pub fn read_srgb(&mut self) -> Result<Pixels<u8>> {
         self.complete_passes()?;
-        self.read_resolved(Encoding::Srgb)
+        self.read_resolved(None, Encoding::Srgb)
+    }
+
+    /// What a window would show just now, be that a draft or another picture in place of the mean.
+    pub(crate) fn read_screen(&mut self, stand_in: Option<StandIn>) -> Result<Pixels<u8>> {
+        self.read_resolved(stand_in, Encoding::Srgb)
     }
 
     /// Measures the noise of the mean as it is now.
@@ -115,7 +120,8 @@ impl Renderer {
     }
 
     fn expect_a_picture(&self) -> Result<()> {
-        let is_draft = self.mean.size() != self.settings().integral.size;
+        let Integral { size, seed, .. } = self.settings().integral;
+        let is_draft = (self.mean.size(), self.mean.seed()) != (size, seed);
         ensure!(self.progress().samples > 0 && !is_draft, "the first sample is not complete yet");
         Ok(())
     }
@@ -153,10 +159,10 @@ impl Renderer {
         Ok(())
     }
 
-    fn read_resolved<T: Pod>(&mut self, encoding: Encoding) -> Result<Pixels<T>> {
+    fn read_resolved<T: Pod>(&mut self, stand_in: Option<StandIn>, encoding: Encoding) -> Result<Pixels<T>> {
         self.prepare_output(encoding)?;
         let output = self.output.take().expect("prepared above");
-        let shown = self.show(None, encoding, Shown::InImage(&output));
+        let shown = self.show(stand_in, None, encoding, Shown::InImage(&output));
         let output = self.output.insert(output);
         shown?;
         transfer::after_blit(&self.readback.commands, output)?;

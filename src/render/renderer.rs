@@ -10,14 +10,14 @@ use super::picture_images::{PictureImages, check_room};
 use super::preparation::{Preparation, Prepared};
 use super::progress::Progress;
 use super::readback::Readback;
-use super::resolver::{Appearance, Encoding, Resolver};
+use super::resolver::{Appearance, Encoding, Resolver, StandIn};
 use super::retired::Retired;
 use super::schedule::AutoFrame;
 use super::snapshot::Snapshot;
 use super::tracer::Tracer;
 use crate::frame_parts::{Outcome, Panel};
 use crate::gpu::{Calls, Commands, Gpu, Image, Swapchain};
-use crate::settings::{Schedule, Settings, Traversal};
+use crate::settings::{Integral, Schedule, Settings, Traversal};
 use crate::shaders::{self, FrameShaders, Quantity};
 use anyhow::Result;
 use std::sync::Arc;
@@ -174,7 +174,7 @@ impl Renderer {
 
     /// Starts again from no samples.
     pub fn restart(&mut self) {
-        self.restart_at(self.settings.integral.size);
+        self.restart_at(self.settings.integral.size, self.settings.integral.seed);
     }
 
     pub fn progress(&self) -> Progress {
@@ -239,10 +239,10 @@ impl Renderer {
         self.meter.readings()
     }
 
-    /// Restarts with a picture that may be smaller than the settings', to be stretched by the blit.
-    pub(crate) fn restart_at(&mut self, size: [u32; 2]) {
+    /// Restarts with what may be a draft: smaller than the settings say, to be stretched by the blit, or of another seed.
+    pub(crate) fn restart_at(&mut self, size: [u32; 2], seed: u32) {
         self.mean.restart(
-            &self.settings.integral,
+            &Integral { seed, ..self.settings.integral.clone() },
             size,
             Series { quantity: self.own_quantity(&self.settings), first_sample: 0 },
         );
@@ -309,11 +309,33 @@ impl Renderer {
 
     /// Runs one batch of the mean through the frame, and in a window also presents what is on view.
     pub(crate) fn trace_mean(&mut self, quota: Option<Quota>, window: Option<Window>) -> Result<Outcome> {
+        self.trace_mean_behind(None, quota, window)
+    }
+
+    /// The same with another picture on view, if there is one.
+    pub(crate) fn trace_mean_behind(
+        &mut self,
+        stand_in: Option<StandIn>,
+        quota: Option<Quota>,
+        window: Option<Window>,
+    ) -> Result<Outcome> {
         self.retired.free_finished()?;
         match window {
-            Some((swapchain, panel)) => self.show(quota, Encoding::of(swapchain), Shown::InWindow(swapchain, panel)),
+            Some((swapchain, panel)) => {
+                self.show(stand_in, quota, Encoding::of(swapchain), Shown::InWindow(swapchain, panel))
+            }
             None => self.mean.submit(&self.tracer, &self.mean.next_batch(&self.tracer, quota), Target::Nowhere),
         }
+    }
+
+    /// Submits one batch of somebody else's accumulator, whose quantity has been prepared.
+    pub(crate) fn advance_other(&self, other: &mut Accumulator, samples: u32) -> Result<()> {
+        other.advance_to(&self.tracer, samples)
+    }
+
+    /// Takes the pipelines of a [`Self::preparation`] for the present settings, unless those have changed too much since.
+    pub(crate) fn take_pipelines(&mut self, Prepared(tracer): Prepared) {
+        self.tracer.take_pipelines(&tracer);
     }
 
     /// The same with a resolve, and a blit to an image that no pending work uses, in place of a window.
@@ -321,13 +343,20 @@ impl Renderer {
     /// # Safety
     /// The image must be of this device, and live until the device is done with it.
     pub(crate) unsafe fn trace_mean_into(&mut self, quota: Option<Quota>, image: &Image) -> Result<Outcome> {
-        self.show(quota, Encoding::Srgb, Shown::InImage(image))
+        self.show(None, quota, Encoding::Srgb, Shown::InImage(image))
     }
 
-    pub(super) fn show(&mut self, quota: Option<Quota>, encoding: Encoding, place: Shown) -> Result<Outcome> {
+    pub(super) fn show(
+        &mut self,
+        stand_in: Option<StandIn>,
+        quota: Option<Quota>,
+        encoding: Encoding,
+        place: Shown,
+    ) -> Result<Outcome> {
         let batch = self.mean.next_batch(&self.tracer, quota);
-        let (contents, instead_of_mean) = match self.passes.get(Purpose::View) {
-            Some(view) => (view.contents(), Some(view.images().set())),
+        let of_view = |view: &Accumulator| StandIn { contents: view.contents(), set: view.images().set() };
+        let (contents, instead_of_mean) = match stand_in.or(self.passes.get(Purpose::View).map(of_view)) {
+            Some(StandIn { contents, set }) => (contents, Some(set)),
             None => (self.mean.contents_after(&batch), None),
         };
         let keeps_alpha = matches!(place, Shown::InImage(_));

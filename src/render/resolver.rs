@@ -32,6 +32,14 @@ impl Encoding {
     }
 }
 
+/// Another picture to show in place of the mean. Whoever wrote it has put a barrier after that.
+#[derive(Clone, Copy)]
+pub struct StandIn {
+    pub contents: Contents,
+    /// One that reads it as a mean's set would. Its owner waits for the device before dropping it.
+    pub set: vk::DescriptorSet,
+}
+
 /// All that decides what the display image holds.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Appearance {
@@ -61,7 +69,9 @@ impl Appearance {
             (Quantity::Radiance, View::Noise) => Content::Noise,
             (Quantity::Radiance, _) => Content::Light,
             (Quantity::Albedo | Quantity::Surface, _) => Content::Colour,
-            (Quantity::Normal | Quantity::Random | Quantity::Pick | Quantity::Guide, _) => Content::Data,
+            (Quantity::Normal | Quantity::Random | Quantity::Pick | Quantity::Guide | Quantity::Shape, _) => {
+                Content::Data
+            }
         };
         let Contents { size, samples, .. } = contents;
         // The same floor as in `measure_noise.comp`, from the reading nearest to the mean on view.

@@ -150,6 +150,13 @@ impl Tracer {
         Ok(())
     }
 
+    /// Takes those that it lacks, if the other's fit.
+    pub fn take_pipelines(&mut self, other: &Self) {
+        for (&quantity, pipeline) in other.pipelines.iter().filter(|_| self.variant == other.variant) {
+            self.pipelines.entry(quantity).or_insert_with(|| pipeline.clone());
+        }
+    }
+
     pub fn is_prepared_for(&self, quantity: Quantity) -> bool {
         self.pipelines.contains_key(&quantity)
     }

@@ -45,6 +45,7 @@ pub const FRAME: FrameShaders = FrameShaders {
 };
 pub const MEASURE_NOISE: &[u8] = spirv!("measure_noise");
 pub const MAGNIFY: &[u8] = spirv!("magnify");
+pub const REPROJECT: &[u8] = spirv!("reproject");
 pub const PANEL: [&[u8]; 2] = [spirv!("panel_vertex"), spirv!("panel_fragment")];
 pub const LAB_LATE_WRITE: &[u8] = spirv!("lab_late_write");
 pub const LAB_UNDEFINED: &[u8] = spirv!("lab_undefined");

@@ -44,6 +44,8 @@ pub enum Quantity {
     /// The albedo, and in a second layer the normal and the depth.
     Surface,
     Guide,
+    /// See `shaders/shape.glsl`.
+    Shape,
 }
 
 /// See `shaders/resolve.comp`.
@@ -115,6 +117,30 @@ pub const MAGNIFIER_SIDE: usize = 15;
 #[derive(Clone, Copy, Pod, Zeroable)]
 pub struct MagnifiedPixels {
     pub pixels: [[[f32; 4]; MAGNIFIER_SIDE]; MAGNIFIER_SIDE],
+}
+
+/// See `shaders/reproject.comp`.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct ReprojectConstants {
+    pub now: Sight,
+    pub last: Sight,
+    pub moved: Vec3,
+    pub kept: f32,
+    pub mean_size: [u32; 2],
+    pub samples: u32,
+    pub orthographic: u32,
+    pub most_samples: f32,
+    pub first_row: u32,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct Sight {
+    pub right: Vec3,
+    pub width: u32,
+    pub down: Vec3,
+    pub height: u32,
 }
 
 /// See `shaders/panel.glsl`.

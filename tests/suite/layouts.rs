@@ -46,6 +46,8 @@ fn structs_match_the_shaders() {
     assert_layout!(FRAME.resolve, ResolveConstants: size samples exposure dark backdrop_radiance backdrop);
     assert_layout!(MEASURE_NOISE, NoiseConstants: size samples brightness_is_known all_is_subject has_backdrop backdrop_radiance);
     assert_layout!(MEASURE_NOISE, NoiseSums: light_sums pixel_counts brightness_sums noise_sums);
+    assert_layout!(REPROJECT, ReprojectConstants: now last moved kept mean_size samples orthographic most_samples first_row);
+    assert_layout!(REPROJECT, Sight: right width down height);
     assert_layout!(MAGNIFY, MagnifyConstants: size centre);
     assert_layout!(LAB_LATE_WRITE, TearConstants: size tile_origin action is_in_cache);
     for stage in PANEL {

@@ -27,6 +27,7 @@ mod passes;
 mod poses;
 mod random;
 mod ray_queries;
+mod reprojection;
 mod resume;
 mod sequences;
 mod session;

@@ -56,7 +56,8 @@ impl Viewer {
 
     fn must_wait(&mut self, action: &Action) -> bool {
         match action {
-            // It is of the picture on view, which the change is about to replace.
+            // It is of the picture on view, which the change is about to replace. A draft is about to end.
+            Action::Save(_) if !self.session.has_own_samples() => true,
             Action::Save(_) => false,
             _ if self.is_changing() => true,
             _ => action.picks() && self.start_preparing(&self.session.settings().clone(), Some(Quantity::Pick)),
@@ -76,6 +77,7 @@ impl Viewer {
         if self.moving_until.is_none() && !is_button_down && !self.is_changing() {
             self.session.end_gesture();
         }
+        self.session.set_reprojection(self.controls.reprojects);
         self.session.set_moving(self.moving_until.is_some() && self.lab.allows_drafts())
     }
 

@@ -1,10 +1,10 @@
 //! Takes changed settings to the renderer. Where that needs trees, uploads or a new pipeline, those are made in the
 //! background. Meanwhile the old picture goes on, and the panel shows and edits what is wanted.
 
-use super::background::Background;
 use super::open_window::{Pending, SETTLE, Viewer};
 use super::picture_check::PictureCheck;
 use crate::gpu;
+use crate::render::Background;
 use crate::render::{Prepared, readable_exposure};
 use crate::settings::Settings;
 use crate::shaders::Quantity;

@@ -69,6 +69,7 @@ pub struct Controls {
     /// Set by a click on a surface, until its parameters have been scrolled into view.
     pub scrolls_to_part: bool,
     pub magnifier: bool,
+    pub reprojects: bool,
     /// Whether a drag turns the camera about its eye, and not about its target.
     pub looks_around: bool,
     /// Whether the next click on the picture focuses.
@@ -108,6 +109,7 @@ impl Controls {
             part: 0,
             scrolls_to_part: false,
             magnifier: false,
+            reprojects: true,
             looks_around: false,
             picks_focus: false,
             free_shares: DVec2::ONE,

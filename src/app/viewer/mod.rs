@@ -1,7 +1,6 @@
 //! The window: winit's event loop, the camera's controls and the egui panel.
 
 mod actions;
-mod background;
 mod changes;
 mod controls;
 mod event_loop;

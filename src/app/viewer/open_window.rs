@@ -1,6 +1,5 @@
 //! The open window: takes events, runs the panel, and draws a frame whenever there is something new.
 
-use super::background::Background;
 use super::controls::{Action, Controls, LabPage, Tab};
 use super::loader::Request;
 use super::painter::Painter;
@@ -13,7 +12,7 @@ use crate::app::cli::{DEFAULT_SIZE, WindowArgs};
 use crate::gpu::{Instance, Screen};
 use crate::interactive::{Magnified, Session};
 use crate::lab::Live;
-use crate::render::{Prepared, Progress, Renderer, readable_exposure};
+use crate::render::{Background, Prepared, Progress, Renderer, readable_exposure};
 use crate::scene::{Environment, Model};
 use crate::settings::{Sampler, Settings};
 use crate::shaders::ShaderFolder;
@@ -97,6 +96,7 @@ impl Viewer {
         note!("Rendering on {}", screen.gpu.adapter.name);
         settings.integral.size = screen.size().unwrap_or(settings.integral.size);
         let mut controls = Controls::new(!arguments.no_panel);
+        controls.reprojects = !arguments.no_reprojection;
         controls.free_shares = free_shares(&window);
         if controls.panel_visible && arguments.picture.leaves_framing_open(&settings.integral.scene) {
             let focus = settings.integral.camera.focus;

@@ -128,6 +128,11 @@ fn camera(ui: &mut Ui, integral: &mut Integral, controls: &mut Controls) {
         ui.selectable_value(&mut controls.looks_around, false, "orbits");
         ui.selectable_value(&mut controls.looks_around, true, "looks around");
     });
+    if integral.scene.as_model().is_some() {
+        row(ui, "Reproject", "Carries the last picture along while the camera moves. It is never saved.", |ui| {
+            ui.checkbox(&mut controls.reprojects, "");
+        });
+    }
     ui.horizontal(|ui| {
         if ui.button("Frame the scene").on_hover_text("F").clicked() {
             controls.frame(integral);

@@ -1,9 +1,11 @@
 //! Work that would hold up the window, on a thread of its own.
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread::JoinHandle;
 use std::time::Duration;
+
+const FAILURE: &str = "the work in the background failed";
 
 /// Dropping it waits for the work, which may be using the device.
 pub struct Background<T> {
@@ -25,8 +27,16 @@ impl<T: Send + 'static> Background<T> {
         match self.result.recv_timeout(std::mem::take(&mut self.patience)) {
             Ok(result) => Some(result),
             Err(RecvTimeoutError::Timeout) => None,
-            Err(RecvTimeoutError::Disconnected) => Some(Err(anyhow!("the change failed"))),
+            Err(RecvTimeoutError::Disconnected) => Some(Err(anyhow!(FAILURE))),
         }
+    }
+
+    pub fn wait(self) -> Result<T> {
+        self.result.recv().context(FAILURE)?
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.thread.as_ref().is_none_or(JoinHandle::is_finished)
     }
 }
 
