@@ -25,6 +25,8 @@ pub enum Mistake {
     WriteOneImage,
     /// The sample counters run on through a restart.
     NoRestart,
+    /// The reprojection reads the image that it writes.
+    ReprojectInPlace,
 }
 
 impl Fault {

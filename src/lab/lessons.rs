@@ -50,8 +50,11 @@ const HAZARD: &[&str] = &["SYNC-HAZARD"];
 const READ_AFTER_WRITE: &[&str] = &["SYNC-HAZARD-READ-AFTER-WRITE"];
 const WRITE_AFTER_READ: &[&str] = &["SYNC-HAZARD-WRITE-AFTER-READ"];
 const WRITE_AFTER_WRITE: &[&str] = &["SYNC-HAZARD-WRITE-AFTER-WRITE"];
-const SOURCES: [(&str, &str); 2] =
-    [("src/frame.rs", include_str!("../frame.rs")), ("src/render/renderer.rs", include_str!("../render/renderer.rs"))];
+const SOURCES: [(&str, &str); 3] = [
+    ("src/frame.rs", include_str!("../frame.rs")),
+    ("shaders/reproject.comp", include_str!("../../shaders/reproject.comp")),
+    ("src/render/renderer.rs", include_str!("../render/renderer.rs")),
+];
 
 const LESSON: Lesson = Lesson {
     name: "",
@@ -238,11 +241,22 @@ pub static LESSONS: &[Lesson] = &[
         name: "one-image",
         summary: "one image as both input and output",
         rule: "Vulkan, unlike WebGL, lets an invocation read and then write its own texel of one image. What the second image buys is that the last frame stays whole: for neighbours, for history, and for display. Reading a neighbour's texel of the image being written is a race within one dispatch, which the layer cannot see.",
-        change: "Both runs take their history from the pixel above, as reprojection would. The broken one reads it from the image that it writes. (On a GPU the rows are traced a few at a time, as those of a large picture would be.)",
+        change: "Both runs take their history from the pixel above, as a reprojection might. The broken one reads it from the image that it writes. (On a GPU the rows are traced a few at a time, as those of a large picture would be.)",
         fix: "Read one image and write the other.",
         mistake: Mistake::WriteOneImage,
         proof: measured(Measurement::Race, 2, 0.01),
         right_patch: "read-neighbour",
+        ..LESSON
+    },
+    Lesson {
+        name: "reproject-in-place",
+        summary: "a moving camera's last picture is overwritten while it is still being read",
+        rule: "A pixel's history lies wherever its point was in the last frame, and so in another pixel. With one image, that pixel may already hold this frame's result, which is then moved a second time. No barrier can help, since it is all one dispatch.",
+        change: "A model's reprojection reads the image that it writes. (In the window, open a model and drag it.)",
+        fix: "Read the last picture from one image, write the new one to another, and swap them for each new view.",
+        mistake: Mistake::ReprojectInPlace,
+        proof: measured(Measurement::Smear, 16, 0.01),
+        line: "uniform readonly image2D last_picture",
         ..LESSON
     },
     Lesson {

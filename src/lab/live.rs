@@ -144,6 +144,10 @@ impl Live {
         Some(Diagram::of(self.script.as_ref()?, &self.experiment.all_edits(), &self.judgement))
     }
 
+    pub fn reprojects_in_place(&self) -> bool {
+        self.experiment.fault().mistake == Mistake::ReprojectInPlace
+    }
+
     /// A draft would mix two picture sizes in a mean that does not restart.
     pub fn allows_drafts(&self) -> bool {
         self.experiment.fault().mistake != Mistake::NoRestart

@@ -63,13 +63,13 @@ fn play(lesson: &Lesson, rig: &mut Rig, picture: Option<&Path>) -> Result<[Take;
     let (settings, reference) = match lesson.proof {
         Proof::Layer { .. } | Proof::Cost => (rig.renderer.settings().clone(), Vec::new()),
         Proof::Measured { measurement, frames, .. } => {
-            let settings = rig::settings(measurement.size(), frames);
+            let settings = rig::settings(measurement.size(rig.renderer.gpu()), frames);
             let reference = measurement.reference(&mut rig.renderer, &settings)?;
             (settings, reference)
         }
     };
     let mut take = |fault: Fault, shaders| {
-        let judgement = Judgement::of(&rig.script, &fault.edits);
+        let (judgement, mistake) = (Judgement::of(&rig.script, &fault.edits), fault.mistake);
         if lesson.needs_isolation() || judgement.is_invalid() {
             isolate::check_expendable(rig.renderer.gpu())?;
         }
@@ -77,7 +77,7 @@ fn play(lesson: &Lesson, rig: &mut Rig, picture: Option<&Path>) -> Result<[Take;
         // SAFETY: invalid calls have been checked above to run on a software device, in a child process.
         unsafe { rig.reset(fault, shaders) }?;
         if let Proof::Measured { measurement, .. } = lesson.proof {
-            let (measured, picture) = measurement.measure(&mut rig.renderer, &settings, &reference)?;
+            let (measured, picture) = measurement.measure(&mut rig.renderer, &settings, &reference, mistake)?;
             return Ok(Take { judgement, messages: rig.messages(), measured, picture, shown: Vec::new() });
         }
         rig.frames_of_every_kind()?;

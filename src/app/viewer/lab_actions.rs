@@ -20,6 +20,7 @@ impl Viewer {
             self.lab.switch(renderer, experiment)?;
             renderer.apply(&settings).map(drop)
         })?;
+        self.session.reproject_in_place(self.lab.reprojects_in_place());
         self.sampler_before_lesson = borrows.then_some(own);
         self.lab.ask_child(self.session.renderer().gpu());
         let verdicts = self.lab.judgement.to_string();
