@@ -20,15 +20,23 @@ const FALSE_ALARMS: f64 = 1e-5;
 /// mean, which has this many samples. It restarts.
 pub fn difference(renderer: &mut Renderer, saved: &Pixels<f32>, samples: u32) -> Result<Option<String>> {
     let paths: usize = if renderer.gpu().adapter().is_software() { 1 << 21 } else { 1 << 27 };
-    let fresh_samples = ((paths / saved.values.len()) as u32).clamp(4, 1024).min(samples);
-    let last_few = Series { first_sample: samples - fresh_samples, ..Series::default() };
+    let affordable = ((paths / saved.values.len()) as u32).clamp(4, 1024);
+    // The same samples share their noise, unless the renderer has come to draw them otherwise. Then more of them tell more.
+    match trial(renderer, saved, samples, affordable.min(samples))? {
+        None if affordable / 2 >= samples => trial(renderer, saved, samples, affordable),
+        verdict => Ok(verdict),
+    }
+}
+
+fn trial(renderer: &mut Renderer, saved: &Pixels<f32>, samples: u32, fresh_samples: u32) -> Result<Option<String>> {
+    let last_few = Series { first_sample: samples.saturating_sub(fresh_samples), ..Series::default() };
     let fresh = renderer.trace_in_place(last_few, fresh_samples)?;
 
     let mut blocks = Blocks::new(saved, samples, &fresh, fresh_samples);
     let brightness =
         blocks.all.iter().map(|block| block.light.element_sum()).sum::<f64>() / (3 * saved.values.len()) as f64;
-    // Hoeffding's bound, shared out among three channels of all the blocks.
-    let comparisons = 4.0 * blocks.all.len() as f64;
+    // Hoeffding's bound, shared out among two trials and three channels of all the blocks.
+    let comparisons = 8.0 * blocks.all.len() as f64;
     let deviations = (2.0 * (comparisons / FALSE_ALARMS).ln()).sqrt();
     loop {
         if let Some(index) = blocks.all.iter().position(|block| block.differs(deviations, brightness)) {
@@ -61,7 +69,7 @@ impl Block {
         // As in `shaders/noise.glsl`. It is the brightness's error, so a strong channel's is larger.
         let error = saved.w - f64::from(samples % 2) * brightness / f64::from(samples);
         let errors = error * (light / brightness.max(f64::MIN_POSITIVE)).clamp(DVec3::ONE, DVec3::splat(3.0));
-        let expected_variance = errors * errors * (f64::from(samples) / f64::from(fresh_samples) - 1.0);
+        let expected_variance = errors * errors * (f64::from(samples) / f64::from(fresh_samples) - 1.0).abs();
         Self { pixels: 1.0, light, difference, squared_differences: difference * difference, expected_variance }
     }
 
