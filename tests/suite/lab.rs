@@ -28,7 +28,9 @@ fn every_lesson_shows_its_fault() {
         assert_eq!(picture.dimensions(), (968, 270));
         let is_missing_a_dependency = lesson.needs().is_some_and(|needs| !needs.isolation);
         let is_torn = picture.pixels().filter(|pixel| pixel[0] > pixel[1].saturating_add(20)).count() > 968 * 270 / 10;
-        assert_eq!((is_torn, out.contains("Simulation")), (is_missing_a_dependency, is_missing_a_dependency), "{out}");
+        // The spheres are grey, but the Cornell box has a red wall.
+        assert!(is_torn == is_missing_a_dependency || lesson.name == "reproject-in-place", "{out}");
+        assert_eq!(out.contains("Simulation"), is_missing_a_dependency, "{out}");
         // What the driver did with a window's images, or with invalid calls, is not known.
         let may_get_away = is_missing_a_dependency && lesson.needs().is_some_and(|needs| !needs.window);
         assert!(may_get_away || !out.contains("got away"), "{out}");
@@ -117,7 +119,9 @@ fn explain_prints_the_recorded_calls_and_marks_a_fault() {
 
     for lesson in LESSONS {
         let marked = desktop.run(&format!("explain --break {} --svg broken.svg", lesson.name)).exits(0).out;
-        assert!(marked.contains("\n- "), "{}:\n{marked}", lesson.name);
+        let is_beside_the_frame = lesson.name == "reproject-in-place";
+        let sign = if is_beside_the_frame { "changes none of these calls" } else { "\n- " };
+        assert!(marked.contains(sign), "{}:\n{marked}", lesson.name);
     }
     let headless = desktop.folder.run("explain").exits(0).says("no display").says("Frame 2").says("blit").out;
     assert!(!headless.contains("acquire"));
