@@ -26,7 +26,7 @@ pub struct Accumulation {
     /// RGB is the mean. Alpha is the state of the noise estimate (see `shaders/noise.glsl`).
     pub means: [Image; 2],
     /// Which of the two holds the newest mean. Only the swap in `frame.rs` changes it (and a frame that
-    /// then fails has that taken back).
+    /// fails or is given up has that taken back).
     pub newest: usize,
     /// The number of samples that were not finite, as two 32-bit halves.
     pub rejected: Buffer,

@@ -34,20 +34,26 @@ struct Present {
     carried: f32,
     /// Those of the mean.
     samples: u32,
-    /// How many of them the picture has, once it has been made.
-    blended: Option<u32>,
+    /// The picture once it has been made, and how many of them it has.
+    blended: Option<(StandIn, u32)>,
     /// A blend that did not fit in one frame, with the rows that it has done.
     under_way: Option<ReprojectConstants>,
-    /// Until then, this is the last view's.
-    picture: Option<StandIn>,
+    /// Until it has been made, the last view is still of use.
+    fallback: Option<Box<Present>>,
 }
 
 impl Present {
     /// A picture that nobody sees is only for the next move, and may lag.
     fn needs_blending(&self, is_on_view: bool) -> bool {
         let lags = |blended: u32| (blended as f32) < MOST_SAMPLES.min(0.5 * self.samples as f32);
-        self.under_way.is_some()
-            || self.blended.is_none_or(|blended| lags(blended) || (is_on_view && blended != self.samples))
+        match self.blended {
+            None => self.last.is_some() || self.samples > 0,
+            Some((_, blended)) => self.under_way.is_some() || lags(blended) || (is_on_view && blended != self.samples),
+        }
+    }
+
+    fn picture(&self) -> Option<StandIn> {
+        self.blended.map(|(picture, _)| picture).or_else(|| self.fallback.as_ref()?.picture())
     }
 
     fn constants(&self) -> ReprojectConstants {
@@ -71,15 +77,21 @@ impl Present {
     }
 }
 
-/// The size and the layers of a picture.
-type Format = ([u32; 2], Layers);
+/// All that the images are made for.
+#[derive(Clone, Copy, PartialEq)]
+struct Format {
+    size: [u32; 2],
+    layers: Layers,
+    is_in_place: bool,
+}
+
 /// Whichever was missing: the pipeline that traces shapes, and the images.
-type Equipment = (Option<Prepared>, Option<(Format, Reprojector)>);
+type Equipment = (Option<Prepared>, Option<Reprojector>);
 
 #[derive(Default)]
 pub struct Reprojection {
     reprojector: Option<(Format, Reprojector)>,
-    equipping: Option<Background<Equipment>>,
+    equipping: Option<(Format, Background<Equipment>)>,
     /// It does without for this one, as there was no memory.
     refused: Option<Format>,
     /// Set by a lesson.
@@ -110,38 +122,41 @@ impl Reprojection {
     }
 
     pub fn set_in_place(&mut self, is_in_place: bool) {
-        if std::mem::replace(&mut self.is_in_place, is_in_place) != is_in_place {
-            self.free();
-        }
+        self.is_in_place = is_in_place;
     }
 
     /// For a frame without it. Only a picture that is of the mean's own view stays of use.
     pub fn set_aside(&mut self) {
         self.follows_camera = false;
         self.present.take_if(|_| self.next.is_some());
+        self.equipping.take_if(|(_, job)| job.is_finished());
     }
 
     /// It takes its memory again when it next can.
     pub fn free(&mut self) {
         self.forget();
-        (self.reprojector, self.equipping) = (None, None);
+        (self.reprojector, self.refused) = (None, None);
     }
 
-    /// To be called after each restart of the mean, which still holds the old picture. A draft is `divisor` times smaller.
-    pub fn restart(&mut self, renderer: &Renderer, divisor: Option<u32>) -> Result<()> {
+    /// To be called after each restart of the mean. A draft is `divisor` times smaller.
+    pub fn restart(&mut self, renderer: &Renderer, divisor: Option<u32>) {
         let integral = &renderer.settings().integral;
         match self.integral.replace(integral.clone()) {
             Some(old) if differ_only_in_view(&old, integral) => self.follows_camera |= old.camera != integral.camera,
-            _ => self.forget(),
+            _ => {
+                self.forget();
+                self.refused = None;
+            }
         }
-        if self.next.is_none() && self.present.as_ref().is_some_and(|present| present.blended.is_none()) {
-            self.blend(renderer, u64::MAX)?;
+        // A slow device would stall if it finished the picture now.
+        if let Some(unfinished) = self.present.take_if(|present| present.blended.is_none()) {
+            self.reprojector.iter_mut().for_each(|(_, reprojector)| reprojector.swap_back());
+            self.present = unfinished.fallback.map(|last| *last);
         }
         let size = integral.size.map(|side| side.div_ceil(divisor.unwrap_or(1).div_ceil(FINER_THAN_DRAFT)));
         let view =
             View { camera: integral.camera, size, mean_size: renderer.mean().size(), is_draft: divisor.is_some() };
         self.next = Some((view, false));
-        Ok(())
     }
 
     /// To be called whenever the mean may have come further.
@@ -159,23 +174,19 @@ impl Reprojection {
             self.trace_shapes(renderer)?;
         }
         self.note_samples(renderer);
-        if self.needs_blending() {
-            self.blend(renderer, PIXELS_A_PATH * renderer.mean().pacer.budget())
-        } else {
-            Ok(())
-        }
+        if self.needs_blending() { self.blend(renderer) } else { Ok(()) }
     }
 
     /// Whether more frames would bring it further, even with the mean at a standstill.
     pub fn is_busy(&self, renderer: &Renderer) -> bool {
         let needs_shapes =
-            self.refused != Some(format_of(renderer)) && self.next.is_some_and(|(view, _)| !view.is_draft);
+            self.refused != Some(self.format(renderer)) && self.next.is_some_and(|(view, _)| !view.is_draft);
         needs_shapes || self.needs_blending()
     }
 
     /// What to show in place of the mean.
     pub fn stand_in(&self) -> Option<StandIn> {
-        self.present.as_ref().filter(|_| self.is_on_view())?.picture
+        self.present.as_ref().filter(|_| self.is_on_view())?.picture()
     }
 
     fn needs_blending(&self) -> bool {
@@ -187,31 +198,40 @@ impl Reprojection {
         self.follows_camera && self.present.as_ref().is_some_and(adds_something)
     }
 
+    fn format(&self, renderer: &Renderer) -> Format {
+        let integral = &renderer.settings().integral;
+        Format { size: integral.size, layers: Layers::of(integral), is_in_place: self.is_in_place }
+    }
+
     /// Returns whether it has its images and pipelines. If not, they are being made on another thread.
     fn equip(&mut self, renderer: &mut Renderer) -> bool {
-        let format = format_of(renderer);
-        if let Some(made) = self.equipping.as_mut().and_then(Background::poll) {
-            self.equipping = None;
-            // The window is as it would be with reprojection switched off, and a lost device shows in its next frame.
-            let Ok((prepared, reprojector)) = made.inspect_err(|_| self.refused = Some(format)) else { return false };
-            prepared.into_iter().for_each(|prepared| renderer.take_pipelines(prepared));
-            self.reprojector = reprojector.or(self.reprojector.take());
+        if let Some((format, job)) = self.equipping.take_if(|(_, job)| job.is_finished()) {
+            match job.wait() {
+                Ok((prepared, reprojector)) => {
+                    prepared.into_iter().for_each(|prepared| renderer.take_pipelines(prepared));
+                    self.reprojector = reprojector.map(|new| (format, new)).or(self.reprojector.take());
+                }
+                // The window is then as with reprojection switched off, and a lost device shows in its next frame.
+                Err(_) => self.refused = Some(format),
+            }
         }
-        self.reprojector.take_if(|(own, _)| *own != format);
+        let format = self.format(renderer);
+        if self.reprojector.take_if(|(own, _)| *own != format).is_some() {
+            self.forget();
+        }
         let preparation = renderer.preparation(renderer.settings(), Some(Quantity::Shape));
-        let (gpu, has_images, is_in_place) = (renderer.gpu().clone(), self.reprojector.is_some(), self.is_in_place);
+        let (gpu, has_images) = (renderer.gpu().clone(), self.reprojector.is_some());
         let is_equipped = has_images && preparation.is_none();
         if !is_equipped && self.equipping.is_none() && self.refused != Some(format) {
-            self.equipping = Some(Background::start(move || {
-                let mut images = (!has_images).then(|| Reprojector::new(&gpu, format.0, format.1)).transpose()?;
-                if is_in_place {
+            let equip = move || {
+                let mut images =
+                    (!has_images).then(|| Reprojector::new(&gpu, format.size, format.layers)).transpose()?;
+                if format.is_in_place {
                     images = images.map(|images| images.with_one_image(&gpu)).transpose()?;
                 }
-                Ok((
-                    preparation.map(|preparation| preparation.run()).transpose()?,
-                    images.map(|images| (format, images)),
-                ))
-            }));
+                Ok((preparation.map(|preparation| preparation.run()).transpose()?, images))
+            };
+            self.equipping = Some((format, Background::start(equip)));
         }
         is_equipped
     }
@@ -237,32 +257,29 @@ impl Reprojection {
         let (view, last) = (*view, self.present.take());
         let total = |last: &Present| (last.carried * last.share_carried() + last.samples as f32).min(MOST_SAMPLES);
         let carried = last.as_ref().map_or(0.0, |last| total(last) * kept_between(&last.view, &view));
-        let (picture, last) = (last.as_ref().and_then(|last| last.picture), last.map(|last| last.view));
-        self.present = Some(Present { view, last, carried, samples: 0, blended: None, under_way: None, picture });
+        let (last, fallback) = (last.as_ref().map(|last| last.view), last.map(Box::new));
+        self.present = Some(Present { view, last, carried, samples: 0, blended: None, under_way: None, fallback });
         self.next = None;
         Ok(())
     }
 
-    /// Goes on for about this many pixels. A draft is always done at once.
-    fn blend(&mut self, renderer: &Renderer, pixels: u64) -> Result<()> {
+    /// As many rows as fit in a frame. A draft is always done at once.
+    fn blend(&mut self, renderer: &Renderer) -> Result<()> {
         let (Some(present), Some((_, reprojector))) = (&mut self.present, &mut self.reprojector) else { return Ok(()) };
         let (constants, size @ [width, height]) =
             (present.under_way.unwrap_or_else(|| present.constants()), present.view.size);
         let rows_left = height - constants.first_row;
+        let pixels = PIXELS_A_PATH * renderer.mean().pacer.budget();
         let affordable = if present.view.is_draft { u64::MAX } else { pixels / u64::from(width) };
         let rows = (affordable.clamp(1, rows_left.into()) as u32).next_multiple_of(GROUP[1]);
         reprojector.blend(renderer.mean(), &constants, rows)?;
         present.under_way =
             (rows < rows_left).then_some(ReprojectConstants { first_row: constants.first_row + rows, ..constants });
         if present.under_way.is_none() {
-            (present.blended, present.picture) = (Some(constants.samples), Some(reprojector.picture(size)));
+            (present.blended, present.fallback) = (Some((reprojector.picture(size), constants.samples)), None);
         }
         Ok(())
     }
-}
-
-fn format_of(renderer: &Renderer) -> Format {
-    (renderer.settings().integral.size, Layers::of(&renderer.settings().integral))
 }
 
 /// A change of the lens shows at once. The distance in focus is not counted, since it follows the camera's target.

@@ -52,7 +52,7 @@ impl Session {
         renderer.pace_to(if gpu.adapter.is_software() { 0.022 } else { 0.014 });
         let history = History::new(&gpu, renderer.mean().image_size())?;
         let mut reprojection = Reprojection::default();
-        reprojection.restart(&renderer, None)?;
+        reprojection.restart(&renderer, None);
         Ok(Self {
             renderer,
             reprojection,
@@ -211,8 +211,8 @@ impl Session {
         // Even a paused session traces one frame, or the old picture would stay.
         self.paused_at = self.paused_at.map(|_| 1);
         self.clock = TracingClock::default();
-        self.history.restart(self.renderer.mean().image_size(), Vec::new())?;
-        self.reprojection.restart(&self.renderer, self.draft)
+        self.reprojection.restart(&self.renderer, self.draft);
+        self.history.restart(self.renderer.mean().image_size(), Vec::new())
     }
 
     /// The mean that closing would lose: the present one or, if that is young and has never been saved, the

@@ -145,7 +145,7 @@ fn reprojected(renderer: &mut Renderer, settings: &Settings, is_in_place: bool) 
     reprojection.set_in_place(is_in_place);
     for _ in ["at rest", "moved"] {
         renderer.apply(&settings)?;
-        reprojection.restart(renderer, None)?;
+        reprojection.restart(renderer, None);
         renderer.finish()?;
         while reprojection.is_busy(renderer) {
             reprojection.advance(renderer)?;

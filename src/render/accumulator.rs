@@ -64,6 +64,8 @@ pub struct Accumulator {
     /// Made by [`Self::prepare_for`], and made anew after an error.
     guide: Option<Guide>,
     pub pacer: Pacer,
+    /// If so, its frames go on while the guide's pipelines compile. Otherwise there is nothing to do but wait for those.
+    pub is_watched: bool,
     series: Series,
     /// All that its dispatches have in common.
     constants: TraceConstants,
@@ -89,6 +91,7 @@ impl Accumulator {
             images: Accumulation::new(gpu, name, layers.image_size(size))?,
             guide: None,
             pacer: Pacer::new(&gpu.adapter),
+            is_watched: false,
             series: Series::default(),
             constants: TraceConstants::default(),
             progress: Progress::default(),
@@ -198,6 +201,11 @@ impl Accumulator {
         self.seconds = 0.0;
     }
 
+    /// Makes the image from before the last sweep the newest again. A restart must follow.
+    pub fn take_back_sweep(&mut self) {
+        self.images.newest = 1 - self.images.newest;
+    }
+
     /// For when a path may have come to cost anything.
     pub fn forget_costs(&mut self) {
         self.pacer.forget();
@@ -280,9 +288,9 @@ impl Accumulator {
     pub fn submit(&mut self, tracer: &Tracer, batch: &Batch, target: Target) -> Result<Outcome> {
         self.replace_failed_frame()?;
         self.guide.iter_mut().try_for_each(Guide::collect_times)?;
-        // A window goes on showing what there is, where a render has nothing to do but wait.
-        let may_wait = !matches!(target, Target::Window(..));
-        if let Some(rounds) = batch.rounds_to_learn.filter(|_| may_wait || !tracer.learners().are_on_their_way()) {
+        if let Some(rounds) =
+            batch.rounds_to_learn.filter(|_| !self.is_watched || !tracer.learners().are_on_their_way())
+        {
             self.learn(tracer, rounds)?;
         }
         let count = *self.images.rejected.raw;

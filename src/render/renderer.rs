@@ -415,9 +415,9 @@ impl Renderer {
         Ok(())
     }
 
-    /// Sizes submits to take this long.
+    /// For a window: sizes submits to take this long, and lets none wait for a compiler.
     pub(crate) fn pace_to(&mut self, seconds: f64) {
-        self.mean.pacer.target = seconds;
+        (self.mean.pacer.target, self.mean.is_watched) = (seconds, true);
     }
 
     /// Gives every submit this many paths, whatever time they take. A small number forces tiles.

@@ -41,8 +41,7 @@ impl Reprojector {
         ensure!(most_images >= STORAGE_IMAGES, "a shader of this device can have only {most_images} storage images");
         let constants = [u32::from(layers == Layers::Two)];
         let sets = [accumulation::BINDINGS; 3];
-        // A frame may blend the last view once more before it blends its own.
-        let commands = (0..2 * FRAMES_IN_FLIGHT).map(|index| Commands::new(gpu, &format!("reprojection {index}")));
+        let commands = (0..=FRAMES_IN_FLIGHT).map(|index| Commands::new(gpu, &format!("reprojection {index}")));
         Ok(Self {
             commands: commands.collect::<Result<_>>()?,
             shapes: Accumulator::new(gpu, "shapes", size, Layers::One)?,
@@ -51,6 +50,12 @@ impl Reprojector {
             layers,
             pipeline: Pipeline::compute::<ReprojectConstants>(gpu, "reproject", shaders::REPROJECT, &sets, &constants)?,
         })
+    }
+
+    /// Gives up the present picture and its shapes, and makes the last ones the present ones again.
+    pub fn swap_back(&mut self) {
+        self.swap();
+        self.shapes.take_back_sweep();
     }
 
     /// For a lesson: both sets read the very image that they write.
@@ -74,8 +79,17 @@ impl Reprojector {
 
     /// Makes some rows of the present picture anew, from the last one and the mean.
     pub fn blend(&mut self, mean: &Accumulator, constants: &ReprojectConstants, rows: u32) -> Result<()> {
-        // The barrier after each trace has shown the mean and the shapes to this dispatch. The resolve reads what it
-        // writes, and so does the next one. The stages also hold back the traces that will overwrite what it has read.
+        // The barrier after each trace has shown the mean and the shapes to this dispatch. But the last resolve may still be
+        // reading the picture that it overwrites, which takes only order.
+        let was_read = [vk::MemoryBarrier2 {
+            src_stage_mask: Stage::COMPUTE_SHADER,
+            src_access_mask: Access::NONE,
+            dst_stage_mask: Stage::COMPUTE_SHADER,
+            dst_access_mask: Access::NONE,
+            ..Default::default()
+        }];
+        // The resolve reads what it writes, and so does the next one. The stages also hold back the traces that will
+        // overwrite what it has read.
         let blended = [vk::MemoryBarrier2 {
             src_stage_mask: Stage::COMPUTE_SHADER,
             src_access_mask: Access::SHADER_STORAGE_WRITE,
@@ -87,6 +101,7 @@ impl Reprojector {
         let (layout, [columns, rows]) = (*self.pipeline.layout, groups_covering([constants.now.width, rows]));
         // SAFETY: the renderer waits for the device before it replaces or drops the mean's images.
         self.commands[0].submit(|device, cmd| unsafe {
+            device.cmd_pipeline_barrier2(cmd, &vk::DependencyInfo::default().memory_barriers(&was_read));
             device.cmd_bind_pipeline(cmd, vk::PipelineBindPoint::COMPUTE, *self.pipeline.raw);
             device.cmd_bind_descriptor_sets(cmd, vk::PipelineBindPoint::COMPUTE, layout, 0, &sets, &[]);
             device.cmd_push_constants(cmd, layout, vk::ShaderStageFlags::COMPUTE, 0, bytes_of(constants));

@@ -173,11 +173,26 @@ fn a_slow_device_shows_no_hole_before_its_first_samples_at_rest() {
     model.environment = Environment::constant(1.0).into();
     settings.integral.camera.fov = 20.0;
     let mut session = rested(&gpu, &settings, 16, PIXELS / 24);
-    travel(&mut session, 2, orbit);
+    let black_pixels = |session: &mut Session| {
+        session.read_screen().unwrap().values.iter().filter(|pixel| pixel[..3] == [0; 3]).count() as u64
+    };
+    // The shapes at rest take a few frames, and then their blend does. Each move cuts in at another point.
+    for frames_at_rest in [1, 3, 5, 7, 30] {
+        travel(&mut session, 2, orbit);
+        session.set_moving(false).unwrap();
+        for _ in 0..frames_at_rest {
+            assert_eq!(black_pixels(&mut session), 0);
+            session.advance().unwrap();
+        }
+    }
+
+    // With its images gone, a move has nothing to carry over. The draft must then stay.
+    session.free_caches().unwrap();
+    travel(&mut session, 1, orbit);
     session.set_moving(false).unwrap();
     while session.renderer().progress().samples == 0 {
-        assert!(session.read_screen().unwrap().values.iter().all(|pixel| pixel[..3] != [0; 3]));
         session.advance().unwrap();
+        assert!(black_pixels(&mut session) < PIXELS / 2);
     }
 }
 

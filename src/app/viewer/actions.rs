@@ -42,7 +42,11 @@ impl Viewer {
         }
         for action in std::mem::take(&mut self.controls.actions) {
             if self.must_wait(&action) {
-                self.controls.actions.push(action);
+                let is_repeat =
+                    |other: &Action| matches!((other, &action), (Action::Save(a), Action::Save(b)) if a == b);
+                if !self.controls.actions.iter().any(is_repeat) {
+                    self.controls.actions.push(action);
+                }
                 continue;
             }
             self.tolerating(|viewer| viewer.act(action))?;
@@ -57,7 +61,10 @@ impl Viewer {
     fn must_wait(&mut self, action: &Action) -> bool {
         match action {
             // It is of the picture on view, which the change is about to replace. A draft is about to end.
-            Action::Save(_) if !self.session.has_own_samples() => true,
+            Action::Save(_) if !self.session.has_own_samples() => {
+                self.controls.tell("Saving as soon as the camera rests and the first sample is complete".into());
+                true
+            }
             Action::Save(_) => false,
             _ if self.is_changing() => true,
             _ => action.picks() && self.start_preparing(&self.session.settings().clone(), Some(Quantity::Pick)),

@@ -154,7 +154,9 @@ impl Viewer {
     }
 
     pub fn wants_to_close(&self) -> bool {
-        self.closing || (self.exit_when_finished && self.session.is_finished() && !self.lab.is_waiting())
+        let is_saving = self.controls.actions.iter().any(|action| matches!(action, Action::Save(_)));
+        !is_saving
+            && (self.closing || (self.exit_when_finished && self.session.is_finished() && !self.lab.is_waiting()))
     }
 
     pub fn on_event(&mut self, event: WindowEvent) -> Result<()> {
