@@ -187,17 +187,11 @@ fn a_guided_mean_is_the_same_however_it_is_split_or_resumed() {
     assert!(resumed.read_mean().unwrap().values == whole.values);
 }
 
-fn settle(session: &mut Session) {
-    while session.is_busy() {
-        session.advance().unwrap();
-    }
-}
-
 #[test]
 fn the_scrubber_shows_a_guided_past_as_it_was() {
     let (gpu, mut settings) = (gpu(), twice_taught());
     let mut session = Session::new(Renderer::new(&gpu, settings.clone()).unwrap()).unwrap();
-    settle(&mut session);
+    finish(&mut session);
     session.free_caches().unwrap();
     for samples in [33, 6] {
         let index = session.past_frames().iter().position(|frame| frame.samples == samples).unwrap();

@@ -30,12 +30,6 @@ fn rested(gpu: &CheckedGpu, settings: &Settings, samples: u32, paths: u64) -> Se
     session
 }
 
-fn finish(session: &mut Session) {
-    while session.is_busy() {
-        session.advance().unwrap();
-    }
-}
-
 /// One frame for each step, as the window makes them.
 fn travel(session: &mut Session, frames: u32, step: impl Fn(&mut Camera)) {
     for _ in 0..frames {

@@ -12,12 +12,6 @@ fn session(gpu: &CheckedGpu, settings: &Settings, paths: u64) -> Session {
     Session::new(renderer).unwrap()
 }
 
-fn finish(session: &mut Session) {
-    while session.is_busy() {
-        session.advance().unwrap();
-    }
-}
-
 #[test]
 fn past_frames_equal_shorter_renders_and_the_mean_is_untouched() {
     let gpu = gpu();

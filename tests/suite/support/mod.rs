@@ -7,6 +7,7 @@ pub mod program;
 pub mod screen;
 
 use meanlight::gpu::{DeviceWish, Gpu, Instance, ValidationLog};
+use meanlight::internals::Session;
 use meanlight::render::Pixels;
 use meanlight::settings::{Spp, Traversal};
 use meanlight::{Renderer, Scene, Settings};
@@ -63,6 +64,12 @@ pub fn finished(gpu: &Arc<Gpu>, settings: &Settings) -> Renderer {
     let mut renderer = Renderer::new(gpu, settings.clone()).unwrap();
     renderer.finish().unwrap();
     renderer
+}
+
+pub fn finish(session: &mut Session) {
+    while session.is_busy() {
+        session.advance().unwrap();
+    }
 }
 
 /// The linear picture, in which no sample may have been rejected.
