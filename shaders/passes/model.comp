@@ -38,6 +38,11 @@ vec3 direction_past(Surface surface, vec3 direction) {
     return refracted == vec3(0) ? mirrored : refracted;
 }
 
+vec3 own_light_of(Surface surface) {
+    if ((surface.material.flags & MATERIAL_UNLIT) != 0) return surface.material.base_colour.rgb;
+    return surface.front || (surface.material.flags & MATERIAL_DOUBLE_SIDED) != 0 ? surface.material.emission : vec3(0);
+}
+
 // What a cell does with its rays. Its brightness is patterned, so that the cells can be told apart.
 vec3 guide_colour(Surface surface) {
     Place place = place_at(surface.position, surface.normal, false);
@@ -74,8 +79,13 @@ bool first_hit(Ray ray, out FirstHit first) {
     uint purpose = FOR_CAMERA;
     for (uint met = 0; met <= MOST_CLEAR_SURFACES; met++) {
         Hit hit = intersect(ray, distance_to_floor(ray), start, Query(purpose, 0, CUTOUTS ? random_bits() : 0));
-        if (hit.triangle == NONE || traversal_cut_short) break;
+        if (hit.triangle == NONE || traversal_cut_short) {
+            bool sees_backdrop = BACKDROP && purpose == FOR_CAMERA;
+            if (QUANTITY == AUXILIARY && !sees_backdrop) glow += brightness(first.albedo * environment(ray.direction).rgb);
+            break;
+        }
         Surface surface = surface_at(hit, ray);
+        if (QUANTITY == AUXILIARY) glow += brightness(first.albedo * own_light_of(surface));
         if (met == 0) first = FirstHit(hit.t, surface.material_index, vec3(0), vec3(1), 0.0, false);
         vec3 onward = QUANTITY == PICK ? vec3(0) : direction_past(surface, ray.direction);
         bool crosses = dot(onward, surface.normal) < 0.0;
