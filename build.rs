@@ -13,10 +13,18 @@ use std::{env, fs, process};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-const OTHER_FILES: [(&str, &str); 7] = [
+const OTHER_FILES: [(&str, &str); 15] = [
     ("measure_noise", "measure_noise.comp"),
     ("magnify", "magnify.comp"),
     ("reproject", "reproject.comp"),
+    ("denoise_measure", "denoise/measure.comp"),
+    ("denoise_describe", "denoise/describe.comp"),
+    ("denoise_convolve", "denoise/convolve.comp"),
+    ("denoise_halve", "denoise/halve.comp"),
+    ("denoise_sketch", "denoise/sketch.comp"),
+    ("denoise_filter", "denoise/filter.comp"),
+    ("denoise_finish", "denoise/finish.comp"),
+    ("denoise_balance", "denoise/balance.comp"),
     ("panel_vertex", "panel.vert"),
     ("panel_fragment", "panel.frag"),
     ("lab_late_write", "lab/late_write.comp"),

@@ -43,6 +43,14 @@ pub struct Look {
     pub view: View,
     /// It shows only if the scene's staging has a backdrop.
     pub backdrop: Backdrop,
+    /// It changes only the view of the mean, and never the mean.
+    pub denoise: bool,
+}
+
+impl Look {
+    pub fn shows_denoised(&self) -> bool {
+        self.denoise && self.view == View::Mean
+    }
 }
 
 /// What stands behind a model in place of its environment.
@@ -252,7 +260,7 @@ impl Settings {
                 sampler: Sampler::Sobol,
                 clamp: None,
             },
-            look: Look { exposure: 0.0, tonemap, view: View::Mean, backdrop },
+            look: Look { exposure: 0.0, tonemap, view: View::Mean, backdrop, denoise: false },
             schedule: Schedule { spp: Spp::Fixed(1), frames: DEFAULT_FRAMES, until_noise: None, time_limit: None },
             passes: BTreeSet::new(),
         }

@@ -332,7 +332,13 @@ pub struct PictureArgs {
     /// What to show [default: mean]
     #[arg(long, ignore_case = true)]
     pub view: Option<View>,
-    /// Add these to an EXR, for compositing or denoising
+    /// Show and save the mean denoised. An EXR keeps the raw mean too, and can still be resumed
+    #[arg(long, overrides_with = "no_denoise")]
+    pub denoise: bool,
+    /// Leave the mean raw, also when resuming a denoised file [default]
+    #[arg(long)]
+    pub no_denoise: bool,
+    /// Add these to an EXR, for compositing or for another denoiser
     #[arg(long, value_name = "PASS,...", value_delimiter = ',', ignore_case = true)]
     pub passes: Vec<Pass>,
 

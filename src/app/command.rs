@@ -8,7 +8,8 @@ use glam::DVec3;
 
 /// The arguments, from `render` on, that give this many frames of this many samples. Defaults are left out.
 pub(super) fn render_arguments(settings: &Settings, [frames, spp]: [u32; 2], output: &str) -> Vec<String> {
-    let Settings { integral, look: Look { exposure, tonemap, view, backdrop: _ }, schedule: _, passes } = settings;
+    let Settings { integral, look, schedule: _, passes } = settings;
+    let Look { exposure, tonemap, view, backdrop: _, denoise } = look;
     let (picture, plain) = (Picture::of(integral, spp), Settings::new(integral.scene.unedited(), integral.size));
     let (mut flags, defaults) = (picture.flags(), Picture::of(&plain.integral, spp).flags());
     // The plain settings share the size, the pose and a model's light and staging, so those are given in any case.
@@ -43,6 +44,7 @@ pub(super) fn render_arguments(settings: &Settings, [frames, spp]: [u32; 2], out
     flags.extend([("frames", frames.to_string()), ("spp", spp.to_string()), ("exposure", exposure.to_string())]);
     flags.extend((*tonemap != plain.look.tonemap).then(|| ("tonemap", tonemap.to_string())));
     flags.extend((*view != plain.look.view).then(|| ("view", view.to_string())));
+    flags.extend(denoise.then(|| ("denoise", String::new())));
     let passes: Vec<_> = passes.iter().map(Pass::to_string).collect();
     let has_room = Format::of(output.as_ref()).is_ok_and(|format| format == Format::Exr);
     flags.extend((has_room && !passes.is_empty()).then(|| ("passes", passes.join(","))));

@@ -129,6 +129,7 @@ impl PictureArgs {
         replace(&mut look.exposure, self.exposure);
         replace(&mut look.tonemap, self.tonemap);
         replace(&mut look.view, self.view);
+        look.denoise = (look.denoise || self.denoise) && !self.no_denoise;
         replace(&mut schedule.frames, self.frames);
         replace(&mut schedule.spp, self.spp);
         schedule.until_noise = self.until_noise.or(schedule.until_noise);

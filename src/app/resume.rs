@@ -114,6 +114,7 @@ impl Resumption {
         settings.look.tonemap = recipe.tonemap.unwrap_or(settings.look.tonemap);
         settings.look.view = recipe.view.unwrap_or(View::Mean);
         settings.look.backdrop = recipe.backdrop.unwrap_or_default();
+        settings.look.denoise = recipe.denoise;
         settings.passes = recipe.passes.clone();
         settings.schedule = self.schedule(flags);
         settings.check().context("its header is damaged")?;
@@ -135,6 +136,9 @@ impl Resumption {
         let needs_scene = !matches!(settings.look.view, View::Mean | View::Noise) || settings.passes != recipe.passes;
         match &self.missing {
             Some(reason) if needs_scene => bail!("{reason}"),
+            Some(reason) if settings.look.shows_denoised() => {
+                bail!("{reason}. The denoiser needs its surfaces. With --no-denoise the raw mean is written out")
+            }
             _ => Ok(settings),
         }
     }

@@ -11,8 +11,8 @@ pub const PICTURE: [&str; 4] = ["R", "G", "B", "A"];
 /// With a dot in a name, Blender would take the file for one of several layers.
 pub const NOISE: &str = "halfDifference";
 pub const PLAIN_MEAN: [&str; 4] = ["R", "G", "B", NOISE];
-/// With a floor or a backdrop, the picture is made from the mean, which is then kept beside it.
-pub const STAGED_MEAN: [&str; 4] = ["meanR", "meanG", "meanB", NOISE];
+/// With a floor, a backdrop or the denoiser, the picture is made from the mean, which is then kept beside it.
+pub const SEPARATE_MEAN: [&str; 4] = ["meanR", "meanG", "meanB", NOISE];
 pub const COVERAGE: [&str; 4] = ["coverage", "backdrop", "shadow", "backdropDifference"];
 
 pub fn of_pass(pass: Pass) -> &'static [&'static str] {
@@ -25,10 +25,11 @@ pub fn of_pass(pass: Pass) -> &'static [&'static str] {
 
 /// How many a resumable file of these settings has.
 pub fn count(settings: &Settings) -> usize {
-    let staged = if settings.integral.scene.staging().alters_background() { 3 } else { 0 };
+    let is_separate = settings.integral.scene.staging().alters_background() || settings.look.denoise;
+    let separate = if is_separate { 3 } else { 0 };
     let backdrop =
         settings.backdrop().map_or(0, |backdrop| COVERAGE.len() + usize::from(backdrop == Backdrop::Transparent));
-    PLAIN_MEAN.len() + staged + backdrop + settings.passes.iter().map(|&pass| of_pass(pass).len()).sum::<usize>()
+    PLAIN_MEAN.len() + separate + backdrop + settings.passes.iter().map(|&pass| of_pass(pass).len()).sum::<usize>()
 }
 
 pub struct Channels {
@@ -56,17 +57,20 @@ impl Channels {
         self.add(&PICTURE[..if has_alpha { 4 } else { 3 }], picture)
     }
 
-    /// Adds the picture, and all that is needed to go on from it.
-    pub fn add_mean(&mut self, light: Pixels<f32>, coverage: Option<Pixels<f32>>, settings: &Settings) -> Result<()> {
-        if !settings.integral.scene.staging().alters_background() {
+    /// Adds the picture, which is the denoised one if that is given, and all that is needed to go on from it.
+    pub fn add_mean(
+        &mut self,
+        (light, coverage): (Pixels<f32>, Option<Pixels<f32>>),
+        denoised: Option<Pixels<f32>>,
+        settings: &Settings,
+    ) -> Result<()> {
+        if !settings.integral.scene.staging().alters_background() && denoised.is_none() {
             return self.add(&PLAIN_MEAN, &light);
         }
-        self.add(&STAGED_MEAN, &light)?;
+        self.add(&SEPARATE_MEAN, &light)?;
         coverage.iter().try_for_each(|coverage| self.add(&COVERAGE, coverage))?;
-        self.add_picture(
-            &composite(light, coverage.as_ref(), settings.look.backdrop),
-            settings.backdrop() == Some(Backdrop::Transparent),
-        )
+        let picture = denoised.unwrap_or_else(|| composite(light, coverage.as_ref(), settings.look.backdrop));
+        self.add_picture(&picture, settings.backdrop() == Some(Backdrop::Transparent))
     }
 
     /// The reverse of [`Self::add`]. Further components are zero.

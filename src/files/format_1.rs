@@ -39,6 +39,7 @@ pub fn parse(json: &[u8]) -> Option<Header> {
         tonemap: None,
         view: None,
         backdrop: None,
+        denoise: false,
         passes: Default::default(),
         goal,
         is_experiment: false,

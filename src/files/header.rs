@@ -34,6 +34,8 @@ pub struct Recipe {
     pub view: Option<View>,
     pub backdrop: Option<Backdrop>,
     #[serde(default)]
+    pub denoise: bool,
+    #[serde(default)]
     pub passes: BTreeSet<Pass>,
     /// Where an unfinished render was going to stop.
     pub goal: Option<Goal>,
@@ -72,6 +74,7 @@ impl Recipe {
             tonemap: Some(settings.look.tonemap),
             view: Some(settings.look.view),
             backdrop: settings.backdrop(),
+            denoise: settings.look.denoise,
             passes: settings.passes.clone(),
             goal: None,
             is_experiment: false,

@@ -46,8 +46,9 @@ pub(crate) fn view_bytes(
         (Format::Png | Format::Apng, _) => encode::png(&renderer.read_srgb()?, has_alpha(&settings)),
         (Format::Jpeg, _) => encode::jpeg(&renderer.read_srgb()?),
         (Format::Exr, Some(recipe)) if settings.look.view == View::Mean => {
-            let (light, coverage) = renderer.read_layers_on_view()?;
-            resumable(renderer, light, coverage, recipe, path)
+            let denoised = settings.look.denoise.then(|| renderer.read_linear()).transpose()?;
+            let layers = renderer.read_layers_on_view()?;
+            resumable(renderer, layers, denoised, recipe, path)
         }
         (Format::Exr, _) => {
             let mut channels = passes(renderer)?;
@@ -57,21 +58,21 @@ pub(crate) fn view_bytes(
     }
 }
 
-/// The same for the mean, whatever is on view.
+/// The same for the mean, whatever is on view. It does not wait for the denoiser.
 pub(crate) fn mean_bytes(renderer: &mut Renderer, recipe: &Recipe, path: &Path) -> Result<Vec<u8>> {
-    let (light, coverage) = (renderer.read_mean()?, renderer.read_coverage()?);
-    resumable(renderer, light, coverage, recipe, path)
+    let layers = (renderer.read_mean()?, renderer.read_coverage()?);
+    resumable(renderer, layers, None, recipe, path)
 }
 
 fn resumable(
     renderer: &mut Renderer,
-    light: Pixels<f32>,
-    coverage: Option<Pixels<f32>>,
+    layers: (Pixels<f32>, Option<Pixels<f32>>),
+    denoised: Option<Pixels<f32>>,
     recipe: &Recipe,
     path: &Path,
 ) -> Result<Vec<u8>> {
     let mut channels = passes(renderer)?;
-    channels.add_mean(light, coverage, renderer.settings())?;
+    channels.add_mean(layers, denoised, renderer.settings())?;
     encode::exr(channels, header(renderer, recipe, path)?.as_ref())
 }
 

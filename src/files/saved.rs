@@ -1,6 +1,6 @@
 //! Reads a saved mean, of any format so far.
 
-use super::channels::{self, COVERAGE, Channels, NOISE, PLAIN_MEAN, STAGED_MEAN};
+use super::channels::{self, COVERAGE, Channels, NOISE, PLAIN_MEAN, SEPARATE_MEAN};
 use super::format_1;
 use super::header::{CHECKSUM_ATTRIBUTE, FORMAT_VERSION, Header, STATE_ATTRIBUTE, VERSION_ATTRIBUTE};
 use super::whole_file::{folder_of, real_path};
@@ -33,8 +33,9 @@ impl Saved {
         let read = || {
             let (header, channels) = unpanicking(|| decode(&read_regular(path, u64::MAX)?))?;
             let (staging, passes) = (header.recipe.picture.staging, header.recipe.passes.iter());
+            let is_separate = staging.alters_background() || channels.planes.contains_key(SEPARATE_MEAN[0]);
             anyhow::Ok(Self {
-                mean: channels.pixels(if staging.alters_background() { &STAGED_MEAN } else { &PLAIN_MEAN })?,
+                mean: channels.pixels(if is_separate { &SEPARATE_MEAN } else { &PLAIN_MEAN })?,
                 coverage: staging.has_backdrop.then(|| channels.pixels(&COVERAGE)).transpose()?,
                 passes: passes
                     .map(|&pass| Ok((pass, channels.pixels(channels::of_pass(pass))?)))

@@ -210,7 +210,7 @@ impl Buffer {
     }
 }
 
-/// A buffer on the device that shaders can read as texels of four 32-bit words.
+/// A buffer on the device that shaders can also read as texels, which lavapipe does many times faster.
 pub struct TexelBuffer {
     pub view: Owned<vk::BufferView>,
     pub buffer: Buffer,
@@ -219,14 +219,26 @@ pub struct TexelBuffer {
 }
 
 impl TexelBuffer {
+    /// With texels of four 32-bit words.
     pub fn with_data<T: Pod>(gpu: &Arc<Gpu>, name: &str, data: &[T]) -> Result<Self> {
-        let limit = 16 * u64::from(gpu.adapter.properties.limits.max_texel_buffer_elements);
-        let (buffer, is_all_in_view) = (Buffer::with_data(gpu, name, data)?, size_of_val(data) as u64 <= limit);
-        let info = vk::BufferViewCreateInfo::default()
-            .buffer(*buffer.raw)
-            .format(vk::Format::R32G32B32A32_UINT)
-            .range(if is_all_in_view { vk::WHOLE_SIZE } else { limit });
-        // SAFETY: every device has this format for texel buffers, and the size has been checked.
+        Self::of(Buffer::with_data(gpu, name, data)?, name, vk::Format::R32G32B32A32_UINT, 16)
+    }
+
+    /// With texels of four half floats.
+    pub fn of_halves(gpu: &Arc<Gpu>, name: &str, texels: usize) -> Result<Self> {
+        Self::of(Buffer::on_device(gpu, name, 8 * texels)?, name, vk::Format::R16G16B16A16_SFLOAT, 8)
+    }
+
+    fn of(buffer: Buffer, name: &str, format: vk::Format, texel_bytes: u64) -> Result<Self> {
+        let gpu = &buffer.raw.gpu;
+        let limit = texel_bytes * u64::from(gpu.adapter.properties.limits.max_texel_buffer_elements);
+        let is_all_in_view = buffer.size as u64 <= limit;
+        let info = vk::BufferViewCreateInfo::default().buffer(*buffer.raw).format(format).range(if is_all_in_view {
+            vk::WHOLE_SIZE
+        } else {
+            limit
+        });
+        // SAFETY: every device has both formats for texel buffers, and the size has been checked.
         let view =
             Owned::new(gpu, &format!("view of {name}"), unsafe { gpu.vk.device.create_buffer_view(&info, None) })?;
         Ok(Self { view, buffer, is_all_in_view })

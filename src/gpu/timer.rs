@@ -54,6 +54,11 @@ impl Timer {
         }
     }
 
+    /// For a submit that failed, whose timestamps will never be taken.
+    pub fn cancel(&mut self, index: usize) {
+        self.running[index] = None;
+    }
+
     /// Whether a command buffer's time has yet to be collected.
     pub fn is_running(&self, index: usize) -> bool {
         self.running[index].is_some()

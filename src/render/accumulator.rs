@@ -41,6 +41,11 @@ impl Contents {
     pub fn of_other_picture(size: [u32; 2], layers: Layers) -> Self {
         Self { size, samples: 1, quantity: Quantity::Radiance, layers, mean_id: new_mean_id() }
     }
+
+    /// Whether they differ in no more than their number of samples.
+    pub fn is_same_mean(self, other: Self) -> bool {
+        Self { samples: other.samples, ..self } == other
+    }
 }
 
 fn new_mean_id() -> u64 {

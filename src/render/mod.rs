@@ -8,6 +8,8 @@ mod background;
 mod batch;
 mod composite;
 mod darkness;
+mod denoise;
+mod denoising;
 mod exposure;
 #[cfg(test)]
 mod failure_test;

@@ -16,6 +16,9 @@ pub fn surface_samples(light_samples: u32) -> u32 {
     light_samples.clamp(1, (light_samples / 8).clamp(32, 256))
 }
 
+/// From these the denoiser knows edges and textures better than a few samples of light show them.
+pub const FEWEST_AUXILIARY_SAMPLES: u32 = 16;
+
 pub fn surface_quantity(view: View) -> Option<Quantity> {
     match view {
         View::Normals => Some(Quantity::Normal),
@@ -31,6 +34,8 @@ pub enum Purpose {
     View,
     /// The settings ask for passes, all of which come from this one.
     Surface,
+    /// The denoiser reads it.
+    Auxiliary,
 }
 
 /// A series, and how many of its samples.
@@ -56,7 +61,9 @@ pub fn requests(settings: &Settings, present: Progress, past: Option<Progress>) 
         view @ (View::Normals | View::Albedo) => surface_quantity(view).map(surface),
     };
     let kept = (!settings.passes.is_empty()).then(|| (Purpose::Surface, surface(Quantity::Surface)));
-    kept.into_iter().chain(view.map(|view| (Purpose::View, view))).collect()
+    let auxiliary = request(Quantity::Auxiliary, 0, surface_samples(shown.samples).max(FEWEST_AUXILIARY_SAMPLES));
+    let auxiliary = settings.look.shows_denoised().then_some((Purpose::Auxiliary, auxiliary));
+    kept.into_iter().chain(view.map(|view| (Purpose::View, view))).chain(auxiliary).collect()
 }
 
 #[derive(Default)]
@@ -88,6 +95,7 @@ impl Passes {
             let (name, layers) = match purpose {
                 Purpose::View => ("view", Layers::of(integral)),
                 Purpose::Surface => ("surface", Layers::Two),
+                Purpose::Auxiliary => ("auxiliary", Layers::Two),
             };
             let pass = match self.0.entry(purpose) {
                 Entry::Occupied(occupied) => occupied.into_mut(),
@@ -146,8 +154,8 @@ impl Passes {
     }
 
     /// Submits one batch of each pass that is behind.
-    pub fn advance(&mut self, tracer: &Tracer) -> Result<()> {
-        for pass in self.0.values_mut().filter(|pass| pass.is_behind()) {
+    pub fn advance(&mut self, tracer: &Tracer, left_out: Option<Purpose>) -> Result<()> {
+        for (_, pass) in self.0.iter_mut().filter(|(purpose, pass)| Some(**purpose) != left_out && pass.is_behind()) {
             pass.request.map_or(Ok(()), |request| pass.accumulator.advance_to(tracer, request.samples))?;
         }
         Ok(())
@@ -156,6 +164,12 @@ impl Passes {
     /// The pass, once it has something to show.
     pub fn get(&self, purpose: Purpose) -> Option<&Accumulator> {
         self.0.get(&purpose).map(|pass| &pass.accumulator).filter(|accumulator| accumulator.contents().samples > 0)
+    }
+
+    /// The same, unless what it shows is from before the mean's last restart.
+    pub fn get_current(&self, purpose: Purpose) -> Option<&Accumulator> {
+        let is_current = |pass: &&PassInProgress| pass.request.is_some() && pass.accumulator.progress().samples > 0;
+        self.0.get(&purpose).filter(is_current).map(|pass| &pass.accumulator)
     }
 
     pub fn get_mut(&mut self, purpose: Purpose) -> Option<&mut Accumulator> {

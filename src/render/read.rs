@@ -1,6 +1,6 @@
 //! Brings pictures and figures back to the host. Everything here waits for the device.
 
-use super::accumulator::{Accumulator, Series};
+use super::accumulator::{Accumulator, Contents, Series};
 use super::composite::composite;
 use super::layers::{Layers, second_layer_origin};
 use super::noise::{NoiseReading, Subject};
@@ -47,11 +47,14 @@ impl Renderer {
     /// The linear values of what is on view, with no exposure or tone map. Before a backdrop, alpha is the
     /// opacity, and the colours are premultiplied.
     pub fn read_linear(&mut self) -> Result<Pixels<f32>> {
-        self.complete_passes()?;
+        self.complete_view()?;
         match self.settings().look.view {
             View::Noise => self.read_resolved(None, Encoding::Values),
             View::Mean | View::Sample => {
-                let (light, coverage) = self.read_layers_on_view()?;
+                let (light, coverage) = match self.active_denoiser() {
+                    Some(denoiser) => self.read_layers(denoiser.picture(), self.on_view().contents())?,
+                    None => self.read_layers_on_view()?,
+                };
                 Ok(composite(light, coverage.as_ref(), self.settings().look.backdrop))
             }
             View::Random | View::Normals | View::Albedo | View::Guide => self.read(self.on_view()),
@@ -61,13 +64,21 @@ impl Renderer {
     /// The mean that is on view, which may be a past one, and its coverage.
     pub(crate) fn read_layers_on_view(&mut self) -> Result<(Pixels<f32>, Option<Pixels<f32>>)> {
         self.complete_passes()?;
-        Ok((self.read(self.on_view())?, self.read_second_layer(self.on_view())?))
+        self.read_layers(self.on_view().images().newest_image(), self.on_view().contents())
+    }
+
+    /// For `training/`: both layers of the pass that the denoiser reads, if the settings ask for that.
+    #[doc(hidden)]
+    pub fn read_auxiliary(&mut self) -> Result<[Pixels<f32>; 2]> {
+        self.complete_passes()?;
+        let pass = self.passes.get(Purpose::Auxiliary).context("the settings do not ask for the denoiser")?;
+        Ok([self.read(pass)?, self.read_second_layer(pass)?.context("the pass has one layer")?])
     }
 
     /// What is on view as a window shows it, through the same resolve and blit, but with straight alpha in place
     /// of the window's chequers.
     pub fn read_srgb(&mut self) -> Result<Pixels<u8>> {
-        self.complete_passes()?;
+        self.complete_view()?;
         self.read_resolved(None, Encoding::Srgb)
     }
 
@@ -119,10 +130,22 @@ impl Renderer {
         }
     }
 
-    fn expect_a_picture(&self) -> Result<()> {
+    pub(super) fn has_a_picture(&self) -> bool {
         let Integral { size, seed, .. } = self.settings().integral;
         let is_draft = (self.mean.size(), self.mean.seed()) != (size, seed);
-        ensure!(self.progress().samples > 0 && !is_draft, "the first sample is not complete yet");
+        self.progress().samples > 0 && !is_draft
+    }
+
+    fn expect_a_picture(&self) -> Result<()> {
+        ensure!(self.has_a_picture(), "the first sample is not complete yet");
+        Ok(())
+    }
+
+    fn complete_view(&mut self) -> Result<()> {
+        self.complete_passes()?;
+        while self.denoiser_is_behind() {
+            ensure!(self.advance_denoiser()?, "the denoiser has nothing to work from");
+        }
         Ok(())
     }
 
@@ -140,9 +163,16 @@ impl Renderer {
     }
 
     fn read_second_layer(&self, accumulator: &Accumulator) -> Result<Option<Pixels<f32>>> {
-        let (image, size) = (accumulator.images().newest_image(), accumulator.contents().size);
-        let has_one = accumulator.contents().layers == Layers::Two;
-        has_one.then(|| self.readback.read_part(image, second_layer_origin(size), size)).transpose()
+        self.read_second_layer_of(accumulator.images().newest_image(), accumulator.contents())
+    }
+
+    fn read_second_layer_of(&self, image: &Image, contents: Contents) -> Result<Option<Pixels<f32>>> {
+        let Contents { size, layers, .. } = contents;
+        (layers == Layers::Two).then(|| self.readback.read_part(image, second_layer_origin(size), size)).transpose()
+    }
+
+    fn read_layers(&self, image: &Image, contents: Contents) -> Result<(Pixels<f32>, Option<Pixels<f32>>)> {
+        Ok((self.readback.read_part(image, [0, 0], contents.size)?, self.read_second_layer_of(image, contents)?))
     }
 
     fn prepare_output(&mut self, encoding: Encoding) -> Result<()> {

@@ -2,6 +2,7 @@
 
 use super::accumulator::{Accumulator, Series, Target};
 use super::batch::Quota;
+use super::denoise::{Denoiser, Network};
 use super::known_rays::traversal_for;
 use super::layers::Layers;
 use super::noise::{NoiseMeter, NoiseReading, Subject, next_reading_after};
@@ -31,6 +32,8 @@ pub struct Renderer {
     // First, because dropping it waits for the work that uses the rest.
     pub(super) mean: Accumulator,
     pub(super) passes: Passes,
+    /// There whenever the settings ask for it.
+    pub(super) denoiser: Option<Denoiser>,
     pub(super) meter: NoiseMeter,
     pub(super) resolver: Resolver,
     pub(super) readback: Readback,
@@ -69,6 +72,7 @@ impl Renderer {
         let mut renderer = Self {
             mean: Accumulator::new(gpu, "mean", size, layers)?,
             passes: Passes::default(),
+            denoiser: None,
             meter: NoiseMeter::new(gpu)?,
             resolver: Resolver::new(gpu, shaders::FRAME.resolve, size)?,
             readback: Readback::new(gpu)?,
@@ -93,6 +97,7 @@ impl Renderer {
         renderer.tracer.prepare(quantity)?;
         renderer.mean.prepare_for(&renderer.tracer, quantity)?;
         renderer.show_past(None)?;
+        renderer.denoiser = renderer.new_denoiser(&renderer.settings, None)?;
         renderer.restart();
         Ok(renderer)
     }
@@ -121,12 +126,14 @@ impl Renderer {
         let quantities: Vec<_> = requested.chain(extra).chain([self.own_quantity(settings)]).collect();
         let is_served = self.tracer.serves_both(&self.settings.integral, &settings.integral);
         let is_ready = is_served && quantities.iter().all(|&quantity| self.tracer.is_prepared_for(quantity));
-        (!is_ready).then(|| Preparation {
+        let lacks_network = settings.look.shows_denoised() && self.denoiser.is_none();
+        (!is_ready || lacks_network).then(|| Preparation {
             gpu: self.gpu.clone(),
             shaders: self.shaders.clone(),
             present: self.tracer.clone(),
             integral: (!is_served).then(|| settings.integral.clone()),
             quantities,
+            lacks_network,
         })
     }
 
@@ -142,12 +149,14 @@ impl Renderer {
 
         // First all that can fail, beside what it will replace.
         let prepared = prepared.map(Ok).or_else(|| self.preparation(settings, None).map(Preparation::run));
-        let mut tracer = prepared.transpose()?.map(|Prepared(tracer)| tracer);
+        let (mut tracer, network) = prepared.transpose()?.map(|ready| (ready.tracer, ready.network)).unzip();
         let mut resized = (!keeps_images).then(|| PictureImages::new(gpu, new)).transpose()?;
         let requests = self.requests_for(settings, self.past.filter(|_| !restarts));
         let passes = resized.as_mut().map_or(&mut self.passes, |resized| &mut resized.passes);
         passes.prepare(gpu, tracer.as_mut().unwrap_or(&mut self.tracer), new, &requests)?;
         self.mean.prepare_for(tracer.as_ref().unwrap_or(&self.tracer), self.own_quantity(settings))?;
+        let keeps_denoiser = keeps_images && self.denoiser.is_some();
+        let denoiser = if keeps_denoiser { None } else { self.new_denoiser(settings, network.flatten())? };
         if resized.is_some() {
             gpu.wait_idle()?;
         }
@@ -164,6 +173,9 @@ impl Renderer {
         }
         if let Some(resized) = resized {
             self.replace_images(resized);
+        }
+        if !keeps_denoiser {
+            self.denoiser = denoiser;
         }
         self.settings = settings.clone();
         if restarts {
@@ -186,7 +198,7 @@ impl Renderer {
         self.settings.schedule.is_met(self.progress(), &self.meter, self.traced)
     }
 
-    /// Whether [`Self::advance`] has anything left to do, for the mean or for a pass.
+    /// Whether [`Self::advance`] has anything left to do, for the mean, a pass or the denoiser.
     pub fn is_busy(&self) -> bool {
         self.quota(&self.settings.schedule).is_some() || self.has_work_beside_mean()
     }
@@ -205,13 +217,17 @@ impl Renderer {
         if quota.is_some() {
             self.trace_mean(quota, None)?;
             // Nobody sees the view before the end.
-            requests.remove(&Purpose::View);
+            requests.retain(|&purpose, _| purpose == Purpose::Surface);
         }
         if self.progress().ends_a_frame_since(before) {
             self.ask_for_noise_if_due(false)?;
         }
         self.passes.aim(&requests, &self.settings.integral, &self.mean, quota.is_some());
-        self.trace_passes()
+        self.trace_passes()?;
+        if quota.is_none() && !self.passes_are_behind() {
+            self.advance_denoiser()?;
+        }
+        Ok(())
     }
 
     /// Renders to the end, with no window.
@@ -334,8 +350,8 @@ impl Renderer {
     }
 
     /// Takes the pipelines of a [`Self::preparation`] for the present settings, unless those have changed too much since.
-    pub(crate) fn take_pipelines(&mut self, Prepared(tracer): Prepared) {
-        self.tracer.take_pipelines(&tracer);
+    pub(crate) fn take_pipelines(&mut self, prepared: Prepared) {
+        self.tracer.take_pipelines(&prepared.tracer);
     }
 
     /// The same with a resolve, and a blit to an image that no pending work uses, in place of a window.
@@ -355,7 +371,10 @@ impl Renderer {
     ) -> Result<Outcome> {
         let batch = self.mean.next_batch(&self.tracer, quota);
         let of_view = |view: &Accumulator| StandIn { contents: view.contents(), set: view.images().set() };
-        let (contents, instead_of_mean) = match stand_in.or(self.passes.get(Purpose::View).map(of_view)) {
+        // This batch may be the first of another mean.
+        let is_of_new_mean = self.past.is_none() && self.progress().samples == 0 && batch.progress.samples > 0;
+        let denoised = self.denoised().filter(|_| !is_of_new_mean).map(|(picture, _)| picture);
+        let (contents, instead_of_mean) = match stand_in.or(denoised).or(self.passes.get(Purpose::View).map(of_view)) {
             Some(StandIn { contents, set }) => (contents, Some(set)),
             None => (self.mean.contents_after(&batch), None),
         };
@@ -396,7 +415,12 @@ impl Renderer {
     }
 
     pub(crate) fn trace_passes(&mut self) -> Result<()> {
-        self.passes.advance(&self.tracer)
+        self.passes.advance(&self.tracer, None)
+    }
+
+    /// The same without the denoiser's, which is of no use while the picture changes all the time.
+    pub(crate) fn trace_passes_in_motion(&mut self) -> Result<()> {
+        self.passes.advance(&self.tracer, Some(Purpose::Auxiliary))
     }
 
     pub(crate) fn passes_are_behind(&self) -> bool {
@@ -404,13 +428,14 @@ impl Renderer {
     }
 
     pub(crate) fn has_work_beside_mean(&self) -> bool {
-        self.meter.is_busy() || self.passes_are_behind()
+        self.meter.is_busy() || self.passes_are_behind() || self.denoiser_is_behind()
     }
 
     /// Gives back the images that nothing needs at present.
     pub(crate) fn free_unused(&mut self) -> Result<()> {
         self.gpu.wait_idle()?;
         self.passes.free_unused(&self.requests());
+        self.denoiser.take_if(|_| !self.settings.look.shows_denoised());
         (self.output, self.retired) = (None, Retired::default());
         Ok(())
     }
@@ -453,6 +478,16 @@ impl Renderer {
     pub(crate) unsafe fn call_vulkan_through(&mut self, calls: Calls) {
         // SAFETY: passed on to the caller.
         unsafe { self.mean.call_vulkan_through(calls) }
+    }
+
+    /// `None` unless the settings ask for one.
+    fn new_denoiser(&self, settings: &Settings, network: Option<Arc<Network>>) -> Result<Option<Denoiser>> {
+        if !settings.look.shows_denoised() {
+            return Ok(None);
+        }
+        let network = network.or(self.denoiser.as_ref().map(|old| old.network.clone()));
+        let network = network.map_or_else(|| Network::new(&self.gpu).map(Arc::new), Ok)?;
+        Denoiser::new(&self.gpu, network, settings.integral.size, Layers::of(&settings.integral)).map(Some)
     }
 
     fn requests(&self) -> Requests {

@@ -68,7 +68,7 @@ impl Appearance {
             (Quantity::Radiance, View::Noise) if encoding == Encoding::Values => Content::NoiseValues,
             (Quantity::Radiance, View::Noise) => Content::Noise,
             (Quantity::Radiance, _) => Content::Light,
-            (Quantity::Albedo | Quantity::Surface, _) => Content::Colour,
+            (Quantity::Albedo | Quantity::Surface | Quantity::Auxiliary, _) => Content::Colour,
             (Quantity::Normal | Quantity::Random | Quantity::Pick | Quantity::Guide | Quantity::Shape, _) => {
                 Content::Data
             }

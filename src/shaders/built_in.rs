@@ -50,6 +50,29 @@ pub const PANEL: [&[u8]; 2] = [spirv!("panel_vertex"), spirv!("panel_fragment")]
 pub const LAB_LATE_WRITE: &[u8] = spirv!("lab_late_write");
 pub const LAB_UNDEFINED: &[u8] = spirv!("lab_undefined");
 
+/// Those of `shaders/denoise/`.
+pub struct DenoiseShaders {
+    pub measure: &'static [u8],
+    pub describe: &'static [u8],
+    pub convolve: &'static [u8],
+    pub halve: &'static [u8],
+    pub sketch: &'static [u8],
+    pub filter: &'static [u8],
+    pub finish: &'static [u8],
+    pub balance: &'static [u8],
+}
+
+pub const DENOISE: DenoiseShaders = DenoiseShaders {
+    measure: spirv!("denoise_measure"),
+    describe: spirv!("denoise_describe"),
+    convolve: spirv!("denoise_convolve"),
+    halve: spirv!("denoise_halve"),
+    sketch: spirv!("denoise_sketch"),
+    filter: spirv!("denoise_filter"),
+    finish: spirv!("denoise_finish"),
+    balance: spirv!("denoise_balance"),
+};
+
 /// One of the patches in `shaders/faults/`.
 pub struct Patched {
     pub name: &'static str,

@@ -46,6 +46,8 @@ pub enum Quantity {
     Guide,
     /// See `shaders/shape.glsl`.
     Shape,
+    /// For the denoiser: the albedo and the glow, and in a second layer the normal and the nearness.
+    Auxiliary,
 }
 
 /// See `shaders/resolve.comp`.
@@ -142,6 +144,31 @@ pub struct Sight {
     pub down: Vec3,
     pub height: u32,
 }
+
+/// See `shaders/denoise/step.glsl`.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct DenoiseConstants {
+    pub picture_size: [u32; 2],
+    pub tile_origin: [u32; 2],
+    pub size: [u32; 2],
+    pub other_size: [u32; 2],
+    pub kept_from: [u32; 2],
+    pub kept_to: [u32; 2],
+    pub first_group: u32,
+    pub samples: u32,
+    pub has_backdrop: u32,
+    pub has_coarser: u32,
+    pub source_planes: u32,
+    pub first_weight: u32,
+}
+
+/// The invocations in one of its workgroups.
+pub const DENOISE_GROUP: u32 = 64;
+/// The pixels for one invocation of `convolve.comp`.
+pub const DENOISE_ROWS: u32 = 8;
+/// The groups of a step that goes over the whole picture.
+pub const DENOISE_PICTURE_GROUPS: u32 = 256;
 
 /// See `shaders/panel.glsl`.
 #[repr(C)]

@@ -13,15 +13,15 @@ mod no_folder;
 mod reflect;
 
 pub use built_in::{
-    FRAME, FrameShaders, LAB_LATE_WRITE, LAB_UNDEFINED, MAGNIFY, MEASURE_NOISE, PANEL, PATCHED, Patched, REPROJECT,
-    Spirv,
+    DENOISE, FRAME, FrameShaders, LAB_LATE_WRITE, LAB_UNDEFINED, MAGNIFY, MEASURE_NOISE, PANEL, PATCHED, Patched,
+    REPROJECT, Spirv,
 };
 #[cfg(feature = "live-shaders")]
 pub use folder::ShaderFolder;
 pub use interface::{
-    BackdropKind, Content, GROUP, MAGNIFIER_SIDE, MagnifiedPixels, MagnifyConstants, NOISE_GROUPS, NoiseConstants,
-    NoiseSums, PanelConstants, Quantity, ReprojectConstants, ResolveConstants, Sight, TearConstants, TraceConstants,
-    groups_covering,
+    BackdropKind, Content, DENOISE_GROUP, DENOISE_PICTURE_GROUPS, DENOISE_ROWS, DenoiseConstants, GROUP,
+    MAGNIFIER_SIDE, MagnifiedPixels, MagnifyConstants, NOISE_GROUPS, NoiseConstants, NoiseSums, PanelConstants,
+    Quantity, ReprojectConstants, ResolveConstants, Sight, TearConstants, TraceConstants, groups_covering,
 };
 #[cfg(not(feature = "live-shaders"))]
 pub use no_folder::ShaderFolder;

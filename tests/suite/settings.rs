@@ -42,7 +42,7 @@ fn each_setting_restarts_or_keeps_the_mean() {
     // A new setting breaks this pattern, as a reminder to add it to the table.
     let Settings {
         integral: Integral { scene: _, camera, size: _, depth: _, seed: _, sampler: _, clamp: _ },
-        look: Look { exposure: _, tonemap: _, view: _, backdrop: _ },
+        look: Look { exposure: _, tonemap: _, view: _, backdrop: _, denoise: _ },
         schedule: Schedule { spp: _, frames: _, until_noise: _, time_limit: _ },
         passes: _,
     } = start;

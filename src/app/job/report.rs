@@ -20,6 +20,7 @@ pub struct Report {
     /// For each pixel.
     samples: u32,
     gpu_seconds: f64,
+    denoise_seconds: Option<f64>,
     wall_seconds: f64,
     rejected_samples: u64,
     noise: Option<f32>,
@@ -38,6 +39,7 @@ impl Report {
             frames: samples / spp,
             samples,
             gpu_seconds: renderer.gpu_seconds()?,
+            denoise_seconds: renderer.denoise_seconds()?,
             rejected_samples: renderer.rejected_samples()?,
             noise: renderer.read_noise()?.noise,
             wall_seconds: start.elapsed().as_secs_f64(),

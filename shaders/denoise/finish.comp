@@ -1,0 +1,39 @@
+#version 460
+// Filters level 0, and writes the picture in the form of a mean, for the resolve to show.
+
+#include "denoise/step.glsl"
+#include "layers.glsl"
+
+const int RADIUS = 2, TAPS = 21;
+#include "denoise/kernel.glsl"
+
+layout(set = 0, binding = 3, rgba32f) uniform writeonly image2D denoised;
+
+// Half a level of eight bits.
+const float UNSEEN = 1.0 / 512.0;
+
+void main() {
+    ivec2 pixel = own_place();
+    if (any(lessThan(pixel, denoise.kept_from)) || any(greaterThanEqual(pixel, denoise.kept_to))) return;
+    vec4 raw = values[index_of(RAW, pixel, denoise.size)], fields = values[index_of(UNFILTERED, pixel, denoise.size)];
+    Unfiltered own = Unfiltered(fields.x, fields.y, fields.z, fields.w);
+
+    // The sketch gives the detail, and the samples give the light: it is scaled until it has, after filtering, what they have.
+    vec4 filtered_raw, filtered_sketch;
+    filter_at(pixel, filtered_raw, filtered_sketch);
+    vec4 clean = values[index_of(SKETCH, pixel, denoise.size)] / (filtered_sketch + 1e-20) * filtered_raw;
+    // A mean at the very end of what floats can hold may overflow here.
+    clean = mix(raw, clean, lessThan(abs(clean), vec4(1e37)));
+
+    // What is wholly clear or wholly opaque stays exactly so, and where there is no model there is none of its light.
+    if ((raw.a == 0.0 || raw.a == 1.0) && abs(clean.a - raw.a) < UNSEEN) clean.a = raw.a;
+    if (own.most_model == 0.0) clean.rgb = raw.rgb;
+
+    ivec2 place = denoise.tile_origin + pixel;
+    imageStore(denoised, place, vec4(raw.rgb + own.share_denoised * (clean.rgb - raw.rgb), 0));
+    if (denoise.has_backdrop) {
+        // The fields of `Coverage` in ../backdrop.glsl. The clean share of the backdrop has the shadow in it.
+        vec4 before = vec4(own.raw_model, own.raw_backdrop, own.raw_backdrop - raw.a, 0), after = vec4(own.most_model, clean.a, 0, 0);
+        imageStore(denoised, in_second_layer(place, denoise.picture_size), before + own.share_denoised * (after - before));
+    }
+}

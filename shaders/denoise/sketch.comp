@@ -1,0 +1,18 @@
+#version 460
+// Makes the sketch: the albedo as far as the network trusts it, plus the glow, times a shading of the network's own.
+
+#include "denoise/step.glsl"
+
+layout(set = 0, binding = 0) readonly buffer Results { uvec2 results[]; };
+layout(set = 0, binding = 1) buffer Values { vec4 values[]; };
+
+void main() {
+    ivec2 pixel = own_place();
+    if (pixel.y >= denoise.size.y) return;
+    // The 25 taps of level 0 end with this plane's x.
+    vec4 trust = clamp(from_halves(results[index_of(6, pixel, denoise.size)]), -10.0, 10.0);
+    vec4 log_shading = clamp(from_halves(results[index_of(7, pixel, denoise.size)]), -10.0, 10.0);
+    vec4 log_albedo_and_glow = values[index_of(SKETCH, pixel, denoise.size)];
+    vec3 surface = exp(log_albedo_and_glow.rgb / (1.0 + exp(-trust.y))) + exp(trust.z) * log_albedo_and_glow.a;
+    values[index_of(SKETCH, pixel, denoise.size)] = exp(log_shading) * vec4(surface, 1);
+}
