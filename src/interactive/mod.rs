@@ -2,6 +2,7 @@
 //! and undo. Nothing here knows winit or egui.
 
 mod clock;
+mod denoise_turns;
 mod history;
 mod magnifier;
 mod picking;

@@ -1,6 +1,7 @@
 //! A renderer that somebody is watching: one frame a submit, paced for a screen.
 
 use super::clock::TracingClock;
+use super::denoise_turns::DenoiseTurns;
 use super::history::History;
 use super::magnifier::{Magnified, Magnifier};
 use super::picking::{self, Pick};
@@ -33,6 +34,11 @@ pub struct Session {
     wants_reprojection: bool,
     /// Counts the drafts that have been blended, each of which has a seed of its own.
     drafts_blended: u32,
+    denoise_turns: DenoiseTurns,
+    /// As last told to [`Self::set_moving`].
+    is_moving: bool,
+    /// For the next frame: see [`Self::hold_until_denoised`].
+    is_held: bool,
     undo: UndoStacks,
     clock: TracingClock,
     /// Set from a change until [`Self::end_gesture`]. One undo takes back all the changes of a gesture.
@@ -58,6 +64,9 @@ impl Session {
             reprojection,
             wants_reprojection: true,
             drafts_blended: 0,
+            denoise_turns: DenoiseTurns::default(),
+            is_moving: false,
+            is_held: false,
             history,
             magnifier: Magnifier::new(&gpu)?,
             undo: UndoStacks::new(&gpu)?,
@@ -252,6 +261,7 @@ impl Session {
     /// Says whether the picture is changing all the time. A device that cannot keep up then traces a
     /// draft, and restarts at full size when it comes to rest. So does any device whose frames are being blended.
     pub fn set_moving(&mut self, moving: bool) -> Result<()> {
+        self.is_moving = moving;
         let draft = match self.draft {
             _ if !moving => None,
             // Keep a draft that is filling in; each restart picks its size anew.
@@ -298,7 +308,19 @@ impl Session {
     }
 
     fn stand_in(&self) -> Option<StandIn> {
-        self.reprojection.stand_in().filter(|_| self.reprojects() && !self.is_finished())
+        self.reprojection.stand_in().filter(|_| self.reprojects() && !self.is_finished() && !self.shows_denoised())
+    }
+
+    /// Whether the screen has a denoised picture of the present mean.
+    pub fn shows_denoised(&self) -> bool {
+        self.has_own_samples() && self.renderer.denoised().is_some()
+    }
+
+    /// For saving with no stall. If what is on view has yet to be denoised, it gets no samples in the next frame.
+    /// Returns whether that is so.
+    pub fn hold_until_denoised(&mut self) -> bool {
+        self.is_held = self.renderer.denoiser_is_behind();
+        self.is_held
     }
 
     /// What the last frame showed, or would have shown in a window.
@@ -385,10 +407,16 @@ impl Session {
     fn frame(&mut self, window: Option<Window>) -> Result<Outcome> {
         self.renderer.collect_noise(window.is_none() && self.quota().is_none())?;
         self.magnifier.collect()?;
-        self.trace_passes()?;
+        self.aim_passes()?;
+        let quota = self.quota();
+        self.is_held = false;
+        let is_denoising = !self.is_moving && self.denoise_turns.take_frame(&mut self.renderer, quota.is_some())?;
+        if !is_denoising {
+            self.trace_passes()?;
+        }
 
         let before = self.renderer.progress();
-        let outcome = self.trace_and_show(window);
+        let outcome = self.trace_and_show(quota.filter(|_| !is_denoising), window);
         self.reprojection.note_samples(&self.renderer);
         let outcome = outcome?;
         if self.renderer.progress().ends_a_frame_since(before) && !self.is_draft() {
@@ -400,8 +428,7 @@ impl Session {
         Ok(outcome)
     }
 
-    fn trace_and_show(&mut self, window: Option<Window>) -> Result<Outcome> {
-        let mut quota = self.quota();
+    fn trace_and_show(&mut self, mut quota: Option<Quota>, window: Option<Window>) -> Result<Outcome> {
         if !self.reprojects() {
             self.reprojection.set_aside();
             return self.renderer.trace_mean(quota, window);
@@ -421,7 +448,8 @@ impl Session {
             spp: if self.is_draft() { Spp::Auto } else { schedule.spp },
             ..schedule
         };
-        self.renderer.quota(&schedule).map(|quota| quota.one_frame(self.renderer.progress()))
+        let quota = self.renderer.quota(&schedule).filter(|_| !self.is_held);
+        quota.map(|quota| quota.one_frame(self.renderer.progress()))
     }
 
     fn aim_passes(&mut self) -> Result<()> {
@@ -433,8 +461,10 @@ impl Session {
     }
 
     fn trace_passes(&mut self) -> Result<()> {
-        self.aim_passes()?;
-        self.renderer.trace_passes()?;
+        match self.is_moving {
+            true => self.renderer.trace_passes_in_motion()?,
+            false => self.renderer.trace_passes()?,
+        }
         match (self.renderer.past(), self.renderer.replay()) {
             (Some(past), Some(replay)) if replay.progress().samples == past.samples => self.history.cache(replay),
             _ => Ok(()),

@@ -65,6 +65,10 @@ impl Viewer {
                 self.controls.tell("Saving as soon as the camera rests and the first sample is complete".into());
                 true
             }
+            Action::Save(_) if self.session.hold_until_denoised() => {
+                self.controls.tell("Saving as soon as the picture is denoised".into());
+                true
+            }
             Action::Save(_) => false,
             _ if self.is_changing() => true,
             _ => action.picks() && self.start_preparing(&self.session.settings().clone(), Some(Quantity::Pick)),

@@ -53,7 +53,8 @@ impl ExportForm {
             format!("--frames={}", self.samples),
         ];
         let background = settings.backdrop().map(|backdrop| format!("--background={backdrop}"));
-        let words = ["render".to_owned()].into_iter().chain(flags).chain(background).chain(self.common_flags(settings));
+        let look = background.into_iter().chain(settings.look.denoise.then(|| "--denoise".to_owned()));
+        let words = ["render".to_owned()].into_iter().chain(flags).chain(look).chain(self.common_flags(settings));
         words.map(OsString::from).chain(models.into_iter().map(OsString::from)).collect()
     }
 

@@ -4,7 +4,7 @@
 use super::controls::{Action, Controls};
 use crate::files::output::Format;
 use crate::interactive::Direction;
-use crate::settings::Integral;
+use crate::settings::{Integral, Settings};
 use egui::{Key, Modifiers, PointerButton, Sense, Ui};
 use glam::{DVec2, DVec3};
 
@@ -19,10 +19,10 @@ const FLIGHT: [(Key, DVec3); 6] = [
     (Key::Q, DVec3::NEG_Y),
 ];
 
-pub fn steer(ui: &mut Ui, integral: &mut Integral, controls: &mut Controls) {
-    mouse(ui, integral, controls);
+pub fn steer(ui: &mut Ui, settings: &mut Settings, controls: &mut Controls) {
+    mouse(ui, &mut settings.integral, controls);
     if !ui.ctx().text_edit_focused() && !controls.is_in_dialog() {
-        keys(ui, integral, controls);
+        keys(ui, settings, controls);
     }
 }
 
@@ -60,7 +60,7 @@ fn mouse(ui: &mut Ui, integral: &mut Integral, controls: &mut Controls) {
     }
 }
 
-fn keys(ui: &mut Ui, integral: &mut Integral, controls: &mut Controls) {
+fn keys(ui: &mut Ui, Settings { integral, look, .. }: &mut Settings, controls: &mut Controls) {
     let pressed = |modifiers, key| ui.input_mut(|input| input.consume_key(modifiers, key));
     let shortcuts = [
         (Modifiers::COMMAND, Key::S, Action::Save(Format::Png)),
@@ -77,6 +77,7 @@ fn keys(ui: &mut Ui, integral: &mut Integral, controls: &mut Controls) {
         shortcuts.into_iter().filter(|(modifiers, key, _)| pressed(*modifiers, *key)).map(|(.., action)| action),
     );
     controls.magnifier ^= pressed(Modifiers::NONE, Key::M);
+    look.denoise ^= pressed(Modifiers::NONE, Key::C);
 
     if pressed(Modifiers::NONE, Key::F) {
         controls.frame(integral);

@@ -268,7 +268,7 @@ impl Viewer {
         let mut input = self.input.take_egui_input(&self.window);
         input.time = input.time.map(|time| time - self.time_picking.as_secs_f64());
         let mut output = context.run_ui(input, |ui| {
-            navigation::steer(ui, &mut settings.integral, &mut self.controls);
+            navigation::steer(ui, &mut settings, &mut self.controls);
             panel::show(ui, &mut settings, &mut self.controls, &self.session, &self.lab);
         });
         if let (Some(list), Some(tree)) = (&self.widget_list, output.platform_output.accesskit_update.take()) {

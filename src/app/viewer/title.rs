@@ -37,8 +37,13 @@ impl Title {
             (session.is_paused(), " (paused)"),
         ];
         let state = states.into_iter().find(|(holds, _)| *holds).map_or("", |(_, state)| state);
+        let denoised = match session.settings().look.shows_denoised() {
+            true if session.shows_denoised() => ", denoised",
+            true => ", not yet denoised",
+            false => "",
+        };
         let text = format!(
-            "meanlight - {frames} frames, {samples} samples a pixel, {:.1} ms a frame{state}",
+            "meanlight - {frames} frames, {samples} samples a pixel, {:.1} ms a frame{denoised}{state}",
             1e3 * self.seconds
         );
         if text != self.text

@@ -63,6 +63,9 @@ fn render(ui: &mut Ui, settings: &mut Settings, controls: &mut Controls, rendere
     row(ui, "Tone map", "None is plain sRGB. Not applied to EXR files.", |ui| {
         choice(ui, "tonemap", 154.0, &mut look.tonemap)
     });
+    row(ui, "Denoise", "Cleans the picture on view and in saved files. The mean stays as it is (C).", |ui| {
+        ui.checkbox(&mut look.denoise, "");
+    });
     row(ui, "Magnifier", "Shows the pixels under the pointer (M).", |ui| {
         ui.checkbox(&mut controls.magnifier, "");
     });
