@@ -38,7 +38,7 @@ float loss_of(vec3 raw, vec3 clean) {
 }
 
 int bin_of(float loss) {
-    return int(clamp(log2(abs(loss) + 1e-9) - LOWEST_OCTAVE, 0.0, OCTAVES - 1.0)) + (loss < 0.0 ? OCTAVES : 0);
+    return clamp(int(log2(abs(loss) + 1e-9) - LOWEST_OCTAVE), 0, OCTAVES - 1) + (loss < 0.0 ? OCTAVES : 0);
 }
 
 float step_of(int bin) {

@@ -52,7 +52,14 @@ impl Resumption {
         let is_same_view = saved.view.is_none_or(|view| Some(view) == recipe.view);
         destination.resume_from(&self.file, *samples, is_same_view && adds_samples)?;
 
-        if adds_samples && let Err(error) = self.check_same_picture(renderer) {
+        // The denoiser would take the edges and textures of whatever scene it is given.
+        let needs_right_surfaces = renderer.settings().look.shows_denoised() && !saved.picture.is_identified();
+        if (adds_samples || needs_right_surfaces)
+            && let Err(error) = self.check_same_picture(renderer)
+        {
+            if needs_right_surfaces {
+                return Err(anyhow!("{error:#}, given --no-denoise too").context(self.failure()));
+            }
             // Part of a frame counts as that frame, so that every file has a count at which it opens.
             if frames > samples.div_ceil(spp) || error.is::<ash::vk::Result>() {
                 return Err(error.context(self.failure()));

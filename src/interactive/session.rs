@@ -9,7 +9,7 @@ use super::reprojection::Reprojection;
 use super::undo::{Direction, KeptMean, LONG, State, UndoStacks};
 use crate::frame_parts::Outcome;
 use crate::render::{Pixels, Prepared, Progress, Quota, Renderer, StandIn, Window};
-use crate::settings::{Integral, Schedule, Settings, Spp, View};
+use crate::settings::{Integral, Look, Schedule, Settings, Spp, View};
 use anyhow::Result;
 use glam::DVec2;
 use std::time::Duration;
@@ -148,7 +148,7 @@ impl Session {
         let mut settings = self.settings().clone();
         // Opening another scene sets the look anew. Otherwise it is no part of what is undone.
         if state.integral.scene.provenance() != settings.integral.scene.provenance() {
-            settings.look = state.look;
+            settings.look = Look { denoise: settings.look.denoise, ..state.look };
         }
         settings.integral = state.integral.clone();
 
@@ -319,7 +319,8 @@ impl Session {
     /// For saving with no stall. If what is on view has yet to be denoised, it gets no samples in the next frame.
     /// Returns whether that is so.
     pub fn hold_until_denoised(&mut self) -> bool {
-        self.is_held = self.renderer.denoiser_is_behind();
+        let is_behind = self.renderer.denoiser_is_behind() || self.renderer.passes_are_behind();
+        self.is_held = self.settings().look.shows_denoised() && is_behind;
         self.is_held
     }
 

@@ -9,7 +9,13 @@ use anyhow::Result;
 impl Renderer {
     /// The denoised picture of the mean on view, and its samples. While that mean moves on, they may be fewer than it has.
     pub(crate) fn denoised(&self) -> Option<(StandIn, u32)> {
-        self.active_denoiser()?.finished(self.on_view().contents())
+        let picture = self.active_denoiser()?.finished(self.on_view().contents());
+        picture.filter(|&(_, samples)| self.past().is_none_or(|past| past.samples == samples))
+    }
+
+    /// Whether the mean is finished, and denoised too if the settings ask for that.
+    pub(crate) fn is_complete(&self) -> bool {
+        self.is_finished() && !self.denoiser_is_behind()
     }
 
     /// Whether what is on view has yet to be denoised as it is now.

@@ -153,9 +153,10 @@ impl Passes {
         requests.iter().any(|(purpose, &request)| !self.0.get(purpose).is_some_and(|pass| has_reached(pass, request)))
     }
 
-    /// Submits one batch of each pass that is behind.
-    pub fn advance(&mut self, tracer: &Tracer, left_out: Option<Purpose>) -> Result<()> {
-        for (_, pass) in self.0.iter_mut().filter(|(purpose, pass)| Some(**purpose) != left_out && pass.is_behind()) {
+    /// Submits one batch of each of these passes that is behind.
+    pub fn advance(&mut self, tracer: &Tracer, requests: &Requests) -> Result<()> {
+        for (_, pass) in self.0.iter_mut().filter(|(purpose, pass)| requests.contains_key(purpose) && pass.is_behind())
+        {
             pass.request.map_or(Ok(()), |request| pass.accumulator.advance_to(tracer, request.samples))?;
         }
         Ok(())

@@ -4,7 +4,7 @@ use super::accumulator::{Accumulator, Contents, Series};
 use super::composite::composite;
 use super::layers::{Layers, second_layer_origin};
 use super::noise::{NoiseReading, Subject};
-use super::passes::Purpose;
+use super::passes::{Purpose, Requests};
 use super::readback::Pixels;
 use super::renderer::{Renderer, Shown};
 use super::resolver::{Encoding, StandIn};
@@ -70,7 +70,7 @@ impl Renderer {
     /// For `training/`: both layers of the pass that the denoiser reads, if the settings ask for that.
     #[doc(hidden)]
     pub fn read_auxiliary(&mut self) -> Result<[Pixels<f32>; 2]> {
-        self.complete_passes()?;
+        self.complete(&self.requests())?;
         let pass = self.passes.get(Purpose::Auxiliary).context("the settings do not ask for the denoiser")?;
         Ok([self.read(pass)?, self.read_second_layer(pass)?.context("the pass has one layer")?])
     }
@@ -142,18 +142,23 @@ impl Renderer {
     }
 
     fn complete_view(&mut self) -> Result<()> {
-        self.complete_passes()?;
+        self.complete(&self.requests())?;
         while self.denoiser_is_behind() {
             ensure!(self.advance_denoiser()?, "the denoiser has nothing to work from");
         }
         Ok(())
     }
 
+    /// A checkpoint does not wait for the denoiser's.
     fn complete_passes(&mut self) -> Result<()> {
+        self.complete(&self.requests_but_the_denoisers())
+    }
+
+    fn complete(&mut self, requests: &Requests) -> Result<()> {
         self.expect_a_picture()?;
         self.aim_passes(false);
-        while self.passes_are_behind() {
-            self.trace_passes()?;
+        while self.passes.are_behind(requests) {
+            self.passes.advance(&self.tracer, requests)?;
         }
         Ok(())
     }

@@ -176,6 +176,8 @@ impl Renderer {
         }
         if !keeps_denoiser {
             self.denoiser = denoiser;
+        } else if !self.settings.look.shows_denoised() {
+            self.denoiser.iter_mut().for_each(|denoiser| denoiser.forget_unless_of(self.mean.contents()));
         }
         self.settings = settings.clone();
         if restarts {
@@ -415,12 +417,12 @@ impl Renderer {
     }
 
     pub(crate) fn trace_passes(&mut self) -> Result<()> {
-        self.passes.advance(&self.tracer, None)
+        self.passes.advance(&self.tracer, &self.requests())
     }
 
     /// The same without the denoiser's, which is of no use while the picture changes all the time.
     pub(crate) fn trace_passes_in_motion(&mut self) -> Result<()> {
-        self.passes.advance(&self.tracer, Some(Purpose::Auxiliary))
+        self.passes.advance(&self.tracer, &self.requests_but_the_denoisers())
     }
 
     pub(crate) fn passes_are_behind(&self) -> bool {
@@ -490,8 +492,12 @@ impl Renderer {
         Denoiser::new(&self.gpu, network, settings.integral.size, Layers::of(&settings.integral)).map(Some)
     }
 
-    fn requests(&self) -> Requests {
+    pub(super) fn requests(&self) -> Requests {
         self.requests_for(&self.settings, self.past)
+    }
+
+    pub(super) fn requests_but_the_denoisers(&self) -> Requests {
+        self.requests().into_iter().filter(|&(purpose, _)| purpose != Purpose::Auxiliary).collect()
     }
 
     fn requests_for(&self, settings: &Settings, past: Option<Progress>) -> Requests {

@@ -47,10 +47,10 @@ impl Report {
     }
 
     /// A line on stderr, and a warning for each thing that fell short.
-    pub fn print(&self, renderer: &mut Renderer) {
+    pub fn print(&self, renderer: &mut Renderer, was_complete: bool) {
         let Self { output, device, samples, wall_seconds, rejected_samples, .. } = self;
         let noise = self.noise.map(|noise| format!(", noise {:.2}%", 100.0 * noise)).unwrap_or_default();
-        let ending = if renderer.is_finished() { "" } else { ", interrupted" };
+        let ending = if was_complete { "" } else { ", interrupted" };
         note!("{output}: {samples} samples a pixel in {wall_seconds:.1} s on {device}{noise}{ending}");
 
         let Schedule { frames, until_noise, .. } = renderer.settings().schedule;

@@ -50,6 +50,9 @@ impl Job<'_> {
     pub fn still(&self, renderer: &mut Renderer, recipe: &Recipe, mut destination: Destination) -> Result<()> {
         let start = Instant::now();
         let traced = self.trace(renderer, &mut |renderer| destination.checkpoint(renderer, recipe));
+        if traced.is_err() && renderer.is_finished() && !renderer.is_complete() {
+            self.warn_of_no_checkpoint(destination.checkpoint(renderer, recipe));
+        }
         let report = self.bar.aside(|| {
             let report = traced.and_then(|()| save(renderer, recipe, &mut destination, start));
             if let Some((file, samples)) = destination.latest_mean().filter(|_| !recipe.is_experiment) {
@@ -112,14 +115,14 @@ impl Job<'_> {
             turn_to(renderer, sequence, index)?;
             let start = Instant::now();
             self.trace(renderer, &mut |_| Ok(()))?;
-            if !renderer.is_finished() {
+            if !renderer.is_complete() {
                 break;
             }
             stills.push(view_bytes(renderer, None, Format::Png, destination.output())?);
             let report =
                 Report::new(renderer, destination.output(), renderer.settings().schedule.spp.at_least(), start)?;
             self.bar.aside(|| {
-                report.print(renderer);
+                report.print(renderer, true);
                 self.supervisor.picture_is_saved(&report)
             })?;
 
@@ -146,7 +149,8 @@ impl Job<'_> {
             if is_under_way && renderer.progress().samples >= DEFAULT_FRAMES && std::mem::take(&mut may_give_up) {
                 self.give_up_if_black(renderer)?;
             }
-            if is_under_way && renderer.holds_light() && last_checkpoint.elapsed() >= self.checkpoint_interval {
+            let has_work_to_lose = renderer.progress().samples > 0 && renderer.holds_light() && !renderer.is_complete();
+            if has_work_to_lose && last_checkpoint.elapsed() >= self.checkpoint_interval {
                 self.warn_of_no_checkpoint(checkpoint(renderer));
                 last_checkpoint = Instant::now();
             }
@@ -198,7 +202,8 @@ fn save(
     }
     // A mean that was only written out still has the rest of its way to go.
     let goal = recipe.goal.filter(|goal| goal.frames > renderer.settings().schedule.frames);
-    let path = match renderer.is_finished() {
+    let is_complete = renderer.is_complete();
+    let path = match is_complete {
         true => Some(destination.save_finished(renderer, &Recipe { goal, ..recipe.clone() })?),
         false => destination.save_unfinished(renderer, recipe)?,
     };
@@ -207,7 +212,7 @@ fn save(
         return Ok(None);
     };
     let report = Report::new(renderer, &path, recipe.picture.spp, start)?;
-    report.print(renderer);
+    report.print(renderer, is_complete);
     Ok(Some(report))
 }
 

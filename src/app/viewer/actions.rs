@@ -12,7 +12,7 @@ use crate::gpu;
 use crate::interactive::Direction;
 use crate::lab::Experiment;
 use crate::scene::Scene;
-use crate::settings::{Integral, Settings, View};
+use crate::settings::{Integral, Look, Settings, View};
 use crate::shaders::Quantity;
 use crate::text::note;
 use anyhow::{Result, bail};
@@ -52,6 +52,9 @@ impl Viewer {
             self.tolerating(|viewer| viewer.act(action))?;
             self.repaint_at = Some(Instant::now());
         }
+        if !self.held_saves.is_empty() && !self.session.hold_until_denoised() {
+            self.tolerating(Self::finish_held_saves)?;
+        }
         match self.controls.pointer {
             Some(position) if self.controls.magnifier => self.session.magnify(position.floor().as_ivec2().into()),
             _ => Ok(()),
@@ -63,10 +66,6 @@ impl Viewer {
             // It is of the picture on view, which the change is about to replace. A draft is about to end.
             Action::Save(_) if !self.session.has_own_samples() => {
                 self.controls.tell("Saving as soon as the camera rests and the first sample is complete".into());
-                true
-            }
-            Action::Save(_) if self.session.hold_until_denoised() => {
-                self.controls.tell("Saving as soon as the picture is denoised".into());
                 true
             }
             Action::Save(_) => false,
@@ -104,6 +103,9 @@ impl Viewer {
     }
 
     pub(super) fn act(&mut self, action: Action) -> Result<()> {
+        if !matches!(action, Action::Save(_) | Action::Close) {
+            self.finish_held_saves()?;
+        }
         match action {
             Action::TogglePause => {
                 self.session.show_past(None)?;
@@ -119,6 +121,10 @@ impl Viewer {
             // A past frame may take a while to trace again, and the window must not freeze for it.
             Action::Save(_) if self.session.past_shown().is_some() && self.session.renderer().passes_are_behind() => {
                 self.controls.actions.push(action)
+            }
+            Action::Save(format) if self.session.hold_until_denoised() => {
+                self.controls.tell("Saving as soon as the picture is denoised".into());
+                self.held_saves.extend((!self.held_saves.contains(&format)).then_some(format));
             }
             Action::Save(format) => self.save(format)?,
             Action::SaveAndClose => {
@@ -216,6 +222,7 @@ impl Viewer {
         let Integral { size, seed, sampler, .. } = self.session.settings().integral;
         let Settings { mut integral, look, .. } = Settings::new(scene, size);
         self.controls.reset_camera(&mut integral);
+        let look = Look { denoise: self.wanted_settings().look.denoise, ..look };
         self.change(|settings| (settings.integral, settings.look) = (Integral { seed, sampler, ..integral }, look))?;
         if let Some(pending) = &mut self.pending {
             pending.opens_scene = true;
@@ -237,6 +244,11 @@ impl Viewer {
         }
         (self.controls.part, self.controls.tab, self.controls.scrolls_to_part) = (pick.part, Tab::Scene, true);
         Ok(())
+    }
+
+    /// It comes before anything that changes the picture, though the window then stalls for the rest of the denoising.
+    pub(super) fn finish_held_saves(&mut self) -> Result<()> {
+        std::mem::take(&mut self.held_saves).into_iter().try_for_each(|format| self.save(format))
     }
 
     fn save(&mut self, format: Format) -> Result<()> {

@@ -106,6 +106,9 @@ impl Viewer {
     }
 
     fn apply(&mut self, settings: &Settings, prepared: Option<Prepared>) -> Result<()> {
+        if settings != self.session.settings() {
+            self.finish_held_saves()?;
+        }
         if self.session.apply_prepared(settings, prepared)? {
             self.moving_until = Some(Instant::now() + SETTLE);
         }

@@ -43,9 +43,12 @@ impl Viewer {
 
     /// Picks up what has happened meanwhile: a saved shader, the layer's messages, a child's report.
     pub(super) fn poll_lab(&mut self) {
-        // What is being prepared has the old shaders.
-        if let Some(compiled) =
-            self.shader_folder.as_ref().filter(|_| self.pending.is_none()).and_then(|folder| folder.news())
+        // What is being prepared has the old shaders, and so has a picture that is being saved.
+        if let Some(compiled) = self
+            .shader_folder
+            .as_ref()
+            .filter(|_| self.pending.is_none() && self.held_saves.is_empty())
+            .and_then(|folder| folder.news())
         {
             self.adopt_shaders(compiled);
         }

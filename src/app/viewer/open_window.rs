@@ -9,6 +9,7 @@ use super::visibility::Visibility;
 use super::widget_list::WidgetList;
 use super::{navigation, panel, window};
 use crate::app::cli::{DEFAULT_SIZE, WindowArgs};
+use crate::files::output::Format;
 use crate::gpu::{Instance, Screen};
 use crate::interactive::{Magnified, Session};
 use crate::lab::Live;
@@ -62,6 +63,8 @@ pub struct Viewer {
     /// What a model that is opened from the window is given: folders, and the environment last chosen.
     pub(super) allowed_folders: Vec<PathBuf>,
     pub(super) environment: Option<Arc<Environment>>,
+    /// Those that wait for the denoiser. Meanwhile the picture stands still.
+    pub(super) held_saves: Vec<Format>,
     pub(super) exit_when_finished: bool,
     pub(super) closing: bool,
     pub(super) moving_until: Option<Instant>,
@@ -128,6 +131,7 @@ impl Viewer {
             window_size: settings.integral.size,
             allowed_folders: arguments.picture.allow_dir.clone(),
             environment: model.map(|scene| scene.environment.clone()).filter(|_| arguments.picture.env.is_some()),
+            held_saves: Vec::new(),
             exit_when_finished: arguments.exit,
             closing: false,
             // On a slow device, a draft of a model comes before the first full picture.
@@ -155,7 +159,7 @@ impl Viewer {
 
     pub fn wants_to_close(&self) -> bool {
         let is_saving = self.controls.actions.iter().any(|action| matches!(action, Action::Save(_)));
-        !is_saving
+        (!is_saving && self.held_saves.is_empty())
             && (self.closing || (self.exit_when_finished && self.session.is_finished() && !self.lab.is_waiting()))
     }
 
@@ -202,7 +206,7 @@ impl Viewer {
             self.redraw()?;
         }
         let now = Instant::now();
-        if self.is_changing() || !self.controls.actions.is_empty() {
+        if self.is_changing() || !self.controls.actions.is_empty() || !self.held_saves.is_empty() {
             self.repaint_at = Some(now);
         } else if self.controls.loading.is_some() || self.controls.export.is_some() {
             self.repaint_at.get_or_insert(now + POLL_INTERVAL);

@@ -117,6 +117,11 @@ impl Denoiser {
         self.finished.filter(|([own, _], _)| own.is_same_mean(mean)).map(|([own, _], picture)| (picture, own.samples))
     }
 
+    /// For when it has been switched off. By now the mean may look better than its last picture does.
+    pub fn forget_unless_of(&mut self, mean: Contents) {
+        self.finished.take_if(|([own, _], _)| *own != mean);
+    }
+
     pub fn has_finished(&self, sources: Sources) -> bool {
         let own = self.finished.map(|(own, _)| own);
         own == Some(sources.map(Accumulator::contents)) && self.under_way.is_none()

@@ -56,15 +56,15 @@ fn render(ui: &mut Ui, settings: &mut Settings, controls: &mut Controls, rendere
     });
     ui.separator();
     row(ui, "View", "Changing the view keeps the mean.", |ui| choice(ui, "view", 154.0, &mut look.view));
+    row(ui, "Denoise", "Cleans the picture on view and in saved files. The mean stays as it is (C).", |ui| {
+        ui.checkbox(&mut look.denoise, "");
+    });
     row(ui, "Exposure", "In stops. Not applied to EXR files.", |ui| {
         let reach = if renderer.settings().look.exposure.abs() > 8.0 { 24.0 } else { 8.0 };
         ui.add(slider(&mut look.exposure, -reach..=reach).max_decimals(1));
     });
     row(ui, "Tone map", "None is plain sRGB. Not applied to EXR files.", |ui| {
         choice(ui, "tonemap", 154.0, &mut look.tonemap)
-    });
-    row(ui, "Denoise", "Cleans the picture on view and in saved files. The mean stays as it is (C).", |ui| {
-        ui.checkbox(&mut look.denoise, "");
     });
     row(ui, "Magnifier", "Shows the pixels under the pointer (M).", |ui| {
         ui.checkbox(&mut controls.magnifier, "");
