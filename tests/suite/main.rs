@@ -7,6 +7,7 @@ mod support;
 mod bad_files;
 mod bsdf;
 mod cli;
+mod denoiser;
 mod drivers;
 mod emulated_screen;
 mod failures;

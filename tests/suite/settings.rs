@@ -29,6 +29,7 @@ const CHANGES: &[Change] = &[
     ("exposure", false, |s| s.look.exposure = -1.5),
     ("tone map", false, |s| s.look.tonemap = Tonemap::Agx),
     ("view", false, |s| s.look.view = View::Normals),
+    ("denoise", false, |s| s.look.denoise = true),
     ("samples a frame", false, |s| s.schedule.spp = Spp::Fixed(2)),
     ("frames", false, |s| s.schedule.frames = 9),
     ("passes", false, |s| s.passes = [Pass::Albedo].into()),
