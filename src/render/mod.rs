@@ -33,6 +33,7 @@ mod resume;
 mod retired;
 mod schedule;
 mod snapshot;
+mod stepping;
 mod structures;
 mod syllabus;
 mod tracer;
@@ -57,10 +58,10 @@ pub(crate) use known_rays::check_known_rays;
 pub(crate) use layers::Layers;
 pub(crate) use measure::Measurer;
 pub(crate) use preparation::Prepared;
-pub(crate) use renderer::Window;
 pub(crate) use reprojector::Reprojector;
 pub(crate) use resolver::StandIn;
 pub(crate) use snapshot::Snapshot;
+pub(crate) use stepping::Window;
 
 /// Saved renders hold this. Raise it with any change after which the same settings converge to another
 /// picture, so that an older mean is tried before it is added to. A change in the noise alone is none.
