@@ -50,7 +50,9 @@ impl Resumption {
         destination.check_spares(inputs.filter_map(Input::path).flat_map(|path| self.saved.places_for(path)))?;
         // A look at a mean, or another view of it, must not take its checkpoint away.
         let is_same_view = saved.view.is_none_or(|view| Some(view) == recipe.view);
-        destination.resume_from(&self.file, *samples, is_same_view && adds_samples)?;
+        // One that was stopped in the denoiser has all its samples already.
+        let lacks_only_denoising = saved.denoise && saved.goal.is_some_and(|goal| goal.frames <= samples / spp);
+        destination.resume_from(&self.file, *samples, is_same_view && (adds_samples || lacks_only_denoising))?;
 
         // The denoiser would take the edges and textures of whatever scene it is given.
         let needs_right_surfaces = renderer.settings().look.shows_denoised() && !saved.picture.is_identified();
