@@ -58,9 +58,9 @@ class Pictures:
         other_last = (own_last + MEANS_A_RUN) % MEANS
         samples = self.counts[scene, mean]
         second_last = torch.where(SHORT * samples <= self.counts[scene, own_last], own_last, other_last)
-        targets = [self.means[:, :, :4][scene, last] for last in (other_last, second_last)]
+        target, second_target = (self.means[:, :, :4][scene, last] for last in (other_last, second_last))
         dice = torch.rand(count, 16, device=device)
-        return Batch(*varied(self.means[scene, mean], *targets, samples, self.usual[scene, mean], dice))
+        return Batch(*varied(self.means[scene, mean], target, second_target, samples, self.usual[scene, mean], dice))
 
 
 @torch.compile(disable=not torch.cuda.is_available(), dynamic=False)

@@ -1,6 +1,6 @@
 """Trains the denoiser from nothing: renders the scenes, fits the network, and writes its weights and the test's record.
 
-    cargo build --release --example training_pictures && python training/train.py WORK_FOLDER
+    cargo build --release --features training --example training_pictures && python training/train.py WORK_FOLDER
 
 It keeps its state in the folder, and goes on from there when it is run again. With --seconds it stops by itself, for
 machines that allow only short jobs, and exits with 3 if there is more to do.

@@ -116,7 +116,7 @@ impl Pattern {
             let (seed, size) = (self.seed.wrapping_add(4 * layer), 1.35f32.powi(9 - layer as i32));
             let turned = Vec2::from_angle(layer as f32).rotate(point * size) + 0.37 * layer as f32;
             let (cell, offset) = (turned.floor().as_ivec2(), (turned - turned.floor() - 0.5).abs());
-            let distance = if layer % 3 == 0 { offset.x.max(3.0 * offset.y) } else { offset.length() };
+            let distance = if layer.is_multiple_of(3) { offset.x.max(3.0 * offset.y) } else { offset.length() };
             let is_there = hash(cell, seed ^ 1) < 0.6 * self.roughness + 0.05 * layer as f32;
             (is_there && distance < 0.5 * hash(cell, seed)).then(|| hash(cell, seed ^ 2))
         };
