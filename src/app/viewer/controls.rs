@@ -207,8 +207,8 @@ impl Controls {
 
     fn notify(&mut self, text: &str, is_error: bool) {
         let text = printable(text);
-        // A change that is refused may be made anew in each frame of a drag, and a save may wait for many frames.
-        if self.notice.as_ref().is_none_or(|notice| notice.text != text) {
+        // A change that is refused may be made anew in each frame of a drag.
+        if !is_error || self.notice.as_ref().is_none_or(|notice| notice.text != text) {
             note!("{text}");
         }
         self.notice = Some(Notice { text, is_error, since: Instant::now() });
