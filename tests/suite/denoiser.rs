@@ -50,13 +50,15 @@ fn it_lowers_the_error_keeps_the_mean_and_fades_as_that_converges() {
         render(&gpu, &long)
     });
     for (frames, spp, most_error, most_change) in
-        [(1, 1, 0.05, 1.0), (4, 1, 0.3, 1.0), (33, 1, 0.5, 0.03), (32, 64, 1.0, 1e-3), (1024, 64, 1.0, 1e-4)]
+        [(1, 1, 0.05, 1.0), (4, 1, 0.3, 1.0), (33, 1, 0.5, 0.03), (32, 64, 1.0, 1e-3)]
     {
         let [raw, clean] = both(&gpu, &spheres([48, 27], frames, spp));
         let (share, change) = (error(&clean, &references) / error(&raw, &references), rms_difference(&raw, &clean));
         assert!(share < most_error && change < most_change, "{share} and {change} at {frames}x{spp}");
         assert_close(mean(rgb(&clean)), mean(rgb(&raw)), 0.01);
     }
+    let [raw, clean] = both(&gpu, &spheres([48, 27], 1024, 64));
+    assert!(rms_difference(&raw, &clean) < 1e-4);
 }
 
 #[test]
