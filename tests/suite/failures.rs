@@ -7,12 +7,16 @@ use rayon::prelude::*;
 use std::process::Command;
 
 /// Fails each distinct call stack of a run once. The errors take turns; `FAULT_ROUND=1` gives each site its
-/// other one. `command` and `check` are told the site, which is 0 for the run in which nothing fails.
+/// other one, and `FAULT_HALF=0` or 1 takes only half of the sites. `command` and `check` are told the site, which is 0
+/// for the run in which nothing fails.
 pub fn fail_each_site(folder: &Folder, command: impl Fn(usize) -> Command + Sync, check: impl Fn(usize, &Ran) + Sync) {
     run(command(0).env("CALL_LOG", "calls")).exits_clean();
     let sites = std::fs::read_to_string(folder.path("calls")).unwrap().matches(" site").count();
     let round = std::env::var("FAULT_ROUND").unwrap_or("0".into());
-    let injected = (1..=sites).into_par_iter().filter(|&site| {
+    let half = std::env::var("FAULT_HALF").ok().map(|half| half.parse::<usize>().unwrap());
+    // In pairs, so that each half has both errors.
+    let chosen: Vec<_> = (1..=sites).filter(|site| half.is_none_or(|half| site / 2 % 2 == half)).collect();
+    let injected = chosen.par_iter().filter(|&&site| {
         let ran = run(command(site).env("FAULTS", format!("site:{site}:{round}")));
         let explained = ran.code == 0 || (ran.code == 1 && ran.err.contains("meanlight: "));
         assert!(explained && !ran.err.contains("validation ["), "site {site} exited with {}:\n{}", ran.code, ran.err);
@@ -21,7 +25,7 @@ pub fn fail_each_site(folder: &Folder, command: impl Fn(usize) -> Command + Sync
     });
     // A few sites depend on timing, and are not reached in every run.
     let injected = injected.count();
-    assert!(sites > 100 && injected > sites * 9 / 10, "{injected} of {sites}");
+    assert!(sites > 100 && injected > chosen.len() * 9 / 10, "{injected} of {}", chosen.len());
 }
 
 #[test]
