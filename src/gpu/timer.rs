@@ -1,6 +1,6 @@
 //! Times the work of each frame in flight.
 
-use super::{Gpu, Timestamps};
+use super::{Commands, Gpu, Timestamps};
 use anyhow::Result;
 use ash::vk;
 use std::sync::Arc;
@@ -59,9 +59,12 @@ impl Timer {
         self.running[index] = None;
     }
 
-    /// Whether a command buffer's time has yet to be collected.
-    pub fn is_running(&self, index: usize) -> bool {
-        self.running[index].is_some()
+    /// A command buffer's time, if its submit has finished and that time has not been taken yet. It does not wait.
+    pub fn take_if_done(&mut self, index: usize, commands: &Commands) -> Result<Option<TimedWork>> {
+        if self.running[index].is_some() && commands.is_done()? {
+            self.collect(index)?;
+        }
+        Ok(self.finished.pop())
     }
 
     /// Reads a command buffer's time, once its submit has finished.

@@ -150,10 +150,7 @@ impl Guide {
     /// A device with no timestamps is timed by when this is called.
     pub fn collect_times(&mut self) -> Result<()> {
         for (index, commands) in self.commands.iter().enumerate() {
-            if self.timer.is_running(index) && commands.is_done()? {
-                self.timer.collect(index)?;
-            }
-            if let Some(timed) = self.timer.finished.pop() {
+            if let Some(timed) = self.timer.take_if_done(index, commands)? {
                 self.pacer.observe(timed, timed.work);
                 self.seconds += if self.is_current[index] { timed.seconds } else { 0.0 };
             }

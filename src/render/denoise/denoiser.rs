@@ -225,10 +225,7 @@ impl Denoiser {
 
     fn collect_times(&mut self) -> Result<()> {
         for (index, commands) in self.commands.iter().enumerate() {
-            if self.timer.is_running(index) && commands.is_done()? {
-                self.timer.collect(index)?;
-            }
-            if let Some(timed) = self.timer.finished.pop() {
+            if let Some(timed) = self.timer.take_if_done(index, commands)? {
                 self.pacer.observe(timed, timed.work);
                 self.seconds += timed.seconds;
             }
