@@ -30,6 +30,10 @@ def chosen(names: list[str], path: Path = LIST) -> dict[str, dict]:
     return ready
 
 
+def flags_of(case: dict) -> list[str]:
+    return [f"--{key}={','.join(map(str, np.ravel(value)))}" for key, value in case.items() if key != "scene"]
+
+
 def read(path: Path | str) -> np.ndarray:
     channels = OpenEXR.File(str(path)).channels()
     return (channels.get("RGB") or channels["RGBA"]).pixels[..., :3].astype(float)

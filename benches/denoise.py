@@ -13,7 +13,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from cases import LIST, SCENES, chosen, read
+from cases import LIST, SCENES, chosen, flags_of, read
 
 SAMPLES = 4, 32, 256
 # In a process of its own: numpy may load a libstdc++ that is too old for the library.
@@ -48,7 +48,7 @@ def oidn(images: dict[str, np.ndarray], samples: int, surface_samples: int, is_c
 
 
 def picture(binary: Path, folder: Path, case: dict, samples: int, *more: str) -> np.ndarray:
-    flags = [f"--{key}={','.join(map(str, np.ravel(value)))}" for key, value in case.items() if key != "scene"]
+    flags = flags_of(case)
     flags += ["--size", os.environ.get("SIZE", "480x270"), "--spp", "4", "--frames", str(samples // 4), *more]
     with tempfile.TemporaryDirectory() as scratch:
         subprocess.run([binary, "render", case["scene"], *flags, "-o", f"{scratch}/image.exr"], cwd=folder, check=True)

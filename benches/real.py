@@ -10,13 +10,13 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from cases import SCENES, chosen, read
+from cases import SCENES, chosen, flags_of, read
 
 WIDTH, HEIGHT, SAMPLES = 1920, 1080, 128
 
 
 def render(binary: str, case: dict, seed: int) -> tuple[np.ndarray, float]:
-    flags = [f"--{key}={','.join(map(str, np.ravel(value)))}" for key, value in case.items() if key != "scene"]
+    flags = flags_of(case)
     flags += f"--size {WIDTH}x{HEIGHT} --frames {SAMPLES // 4} --spp 4 --seed {seed} --json".split()
     with tempfile.TemporaryDirectory() as folder:
         command = [Path(binary).resolve(), "render", case["scene"], *flags, "-o", f"{folder}/image.exr"]
