@@ -59,7 +59,7 @@ impl Resumption {
         if (adds_samples || needs_right_surfaces)
             && let Err(error) = self.check_same_picture(renderer)
         {
-            if needs_right_surfaces {
+            if needs_right_surfaces && !error.is::<ash::vk::Result>() {
                 return Err(anyhow!("{error:#}, given --no-denoise too").context(self.failure()));
             }
             // Part of a frame counts as that frame, so that every file has a count at which it opens.
