@@ -65,7 +65,11 @@ impl Viewer {
         match action {
             // It is of the picture on view, which the change is about to replace. A draft is about to end.
             Action::Save(_) if !self.session.has_own_samples() => {
-                self.controls.tell("Saving as soon as the camera rests and the first sample is complete".into());
+                const WAITING: &str = "Saving as soon as the camera rests and the first sample is complete";
+                // This is asked again in each frame.
+                if self.controls.notice.as_ref().is_none_or(|notice| notice.text != WAITING) {
+                    self.controls.tell(WAITING.into());
+                }
                 true
             }
             Action::Save(_) => false,
