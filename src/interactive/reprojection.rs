@@ -142,6 +142,7 @@ impl Reprojection {
     pub fn restart(&mut self, renderer: &Renderer, divisor: Option<u32>) {
         let integral = &renderer.settings().integral;
         match self.integral.replace(integral.clone()) {
+            _ if integral.scene.as_model().is_none() => self.free(),
             Some(old) if differ_only_in_view(&old, integral) => self.follows_camera |= old.camera != integral.camera,
             _ => {
                 self.forget();
