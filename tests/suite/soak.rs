@@ -1,13 +1,14 @@
 //! The window under random abuse. `scripts/soak` runs this for ten minutes.
 
 use crate::support::desktop::Desktop;
+use crate::support::program::eventually;
 use std::time::{Duration, Instant};
 
 #[test]
 fn the_window_stays_clean_and_does_not_grow() {
     let seconds = std::env::var("SOAK_SECONDS").map_or(30, |text| text.parse().unwrap());
     let desktop = Desktop::new();
-    let mut command = desktop.folder.faulty("--size 800x450 --validate");
+    let mut command = desktop.folder.faulty("--size 800x480 --validate");
     command.env("CALL_LOG", "calls");
     let window = desktop.open_command(command);
 
@@ -20,15 +21,22 @@ fn the_window_stays_clean_and_does_not_grow() {
         window.press("Scene");
         window.choose("Scene", meanlight::scene::BUILT_IN[index as usize]);
     };
+    // Ctrl+Z may bring back any earlier size, so each must leave room for all controls.
+    let resize = |width: i32, height: i32| {
+        assert!(height >= 480);
+        window.xdo(&format!("windowsize --sync WINDOW {width} {height}"));
+        window.settle();
+    };
     // The same state each time: a new size gives back the view's images and the cache of past frames.
     let at_rest = || {
-        window.xdo("windowsize --sync WINDOW 800 450");
-        window.settle();
-        choose_scene(1);
+        resize(800, 480);
+        for (index, is_model) in [(1, true), (0, false)] {
+            choose_scene(index);
+            // The status names the traversal of a model, once that is being traced.
+            eventually("the scene", || (window.shows(" · ") == is_model).then_some(()));
+        }
+        resize(590, 480);
         std::thread::sleep(Duration::from_secs(1));
-        choose_scene(0);
-        std::thread::sleep(Duration::from_secs(1));
-        window.xdo("windowsize --sync WINDOW 300 200 sleep 1");
         let calls = std::fs::read_to_string(desktop.folder.path("calls")).unwrap();
         let count = |name: &str| calls.lines().filter(|line| line.split(' ').next() == Some(name)).count() as i64;
         let status = std::fs::read_to_string(format!("/proc/{}/status", window.process.0.id())).unwrap();
@@ -39,16 +47,11 @@ fn the_window_stays_clean_and_does_not_grow() {
 
     let mut rests = Vec::new();
     for _ in 0..3 {
-        window.xdo("windowsize --sync WINDOW 800 450");
-        window.settle();
+        resize(800, 480);
         let start = Instant::now();
         while start.elapsed() < Duration::from_secs(seconds / 3) {
             match below(8) {
-                0 => {
-                    let height = 420 + below(200);
-                    window.xdo(&format!("windowsize --sync WINDOW {} {height}", 600 + below(380)));
-                    window.settle();
-                }
+                0 => resize(600 + below(380), 480 + below(140)),
                 1 => choose_scene(below(3)),
                 2 => {
                     let scrubber = window.widget("Past frames");
