@@ -137,6 +137,18 @@ pub struct Window<'a> {
     pub process: Running,
 }
 
+impl Drop for Window<'_> {
+    /// A failure in CI cannot be looked at, so this says what the window showed.
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            let widgets = self.widgets().unwrap_or_default();
+            let labels: Vec<_> = widgets.iter().map(|widget| &widget.label).filter(|label| !label.is_empty()).collect();
+            let (exit, title, log) = (self.process.0.try_wait(), self.title(), self.log());
+            println!("exit: {exit:?}\ntitle: {}\nwidgets: {labels:?}\nlog:\n{log}", title.trim());
+        }
+    }
+}
+
 impl Window<'_> {
     /// Runs xdotool. `WINDOW` stands for this window.
     pub fn xdo(&self, line: &str) -> String {
