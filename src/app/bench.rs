@@ -1,11 +1,11 @@
 //! `meanlight bench`: how soon a device gets a scene clean, measured as `benches/race.py` does.
 
-use super::cli::BenchArgs;
+use super::cli::{BenchArgs, Usage};
 use crate::gpu::ValidationLog;
 use crate::render::{Pixels, Renderer};
 use crate::settings::{Spp, Traversal};
 use crate::text::{grouped, printable};
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use serde::Serialize;
 use std::fmt;
 use std::sync::Arc;
@@ -37,6 +37,9 @@ pub struct Figures {
 pub fn run(arguments: &BenchArgs, log: &Arc<ValidationLog>) -> Result<Figures> {
     let (start, mut picture) = (Instant::now(), arguments.picture.clone());
     picture.check_fixed_samples(FRAMES)?;
+    if picture.denoise {
+        return Err(anyhow!("bench measures the raw mean. render --denoise --json times the denoiser").context(Usage));
+    }
     let gpu = arguments.device.open_headless(log)?;
     picture.size.get_or_insert(if gpu.adapter.is_software() { [320, 180] } else { [1920, 1080] });
     picture.frames.get_or_insert(FRAMES);

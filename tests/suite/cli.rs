@@ -149,6 +149,7 @@ fn bench_agrees_with_the_true_error_and_with_the_clock() {
     assert_close(number("paths_per_second"), 320.0 * 180.0 * 32.0 / seconds, 1e-9);
     assert_close(number("efficiency"), 1.0 / (true_mse * seconds), 0.1);
     folder.run("bench cornell --size 16x9 --frames 1").exits(0).says("efficiency");
+    folder.run("bench --denoise").exits(2).says("raw mean");
 }
 
 #[test]
