@@ -23,16 +23,24 @@ impl<'a> Rendering<'a> {
         Self::of(folder, folder.faulty(&format!("render {arguments}")))
     }
 
-    fn of(folder: &'a Folder, mut command: Command) -> Self {
-        folder.write("logs/calls", "");
-        command.env("CALL_LOG", folder.path("logs/calls"));
-        let process = Running::start(command.stderr(std::fs::File::create(folder.path("logs/stderr")).unwrap()));
-        let mut rendering = Self { folder, process };
+    fn of(folder: &'a Folder, command: Command) -> Self {
+        let mut rendering = Self::launch(folder, command);
         rendering.await_more_frames();
         rendering
     }
 
+    fn launch(folder: &'a Folder, mut command: Command) -> Self {
+        folder.write("logs/calls", "");
+        command.env("CALL_LOG", folder.path("logs/calls"));
+        let process = Running::start(command.stderr(std::fs::File::create(folder.path("logs/stderr")).unwrap()));
+        Self { folder, process }
+    }
+
     fn await_more_frames(&mut self) {
+        self.await_dispatches(140);
+    }
+
+    fn await_dispatches(&mut self, count: usize) {
         let dispatches = || String::from_utf8(self.folder.read("logs/calls")).unwrap().matches("Dispatch").count();
         let before = dispatches();
         eventually("some frames", || {
@@ -41,7 +49,7 @@ impl<'a> Rendering<'a> {
                 "{:?}",
                 String::from_utf8(self.folder.read("logs/stderr"))
             );
-            (dispatches() > before + 140).then_some(())
+            (dispatches() > before + count).then_some(())
         });
     }
 
@@ -80,6 +88,25 @@ fn each_signal_saves_the_mean_so_far() {
         folder.run(&format!("render {SMALL} --frames {} -o whole.exr", samples(&folder, mean) / 3)).exits(0);
         assert!(folder.path(output).exists() && folder.channels(mean) == folder.channels("whole.exr"));
     }
+}
+
+#[test]
+fn an_interrupt_after_the_last_sample_leaves_a_checkpoint_that_only_needs_denoising() {
+    const PICTURE: &str = "--size 480x270 --frames 1";
+    let folder = Folder::new();
+    folder.run(&format!("render {PICTURE} -o raw.exr")).exits(0);
+    // The file that is there must not give way to a raw picture.
+    let earlier = folder.read("raw.exr");
+    folder.write("a.exr", &earlier);
+    let mut rendering = Rendering::launch(&folder, folder.faulty(&format!("render {PICTURE} --denoise -o a.exr")));
+    rendering.await_dispatches(50);
+    rendering.end(libc::SIGINT).exits(130).says("--resume a.checkpoint.exr -o a.exr");
+    assert!(folder.read("a.exr") == earlier);
+
+    let report = folder.run("render --resume a.checkpoint.exr -o a.exr --json").exits(0).json();
+    assert!(report["gpu_seconds"] == 0.0 && report["denoise_seconds"].is_number(), "{report}");
+    assert!(folder.channel("a.exr", "meanG") == folder.channel("raw.exr", "G"));
+    assert_eq!(files(&folder), ["a.exr", "raw.exr"]);
 }
 
 #[test]

@@ -184,6 +184,13 @@ fn a_file_of_format_1_is_refused_for_another_model_or_environment() {
     resumed(&format!("{model} --env brighter.hdr")).exits(1).says("trial render");
     resumed(&format!("{model} --env sky")).exits(1).says("--env (the environment)");
 
+    // The denoiser would take the other model's edges, though it adds no sample.
+    let denoised = |model: &str| {
+        folder.run(&format!("render {model} --env {environment} --frames 32 --resume {file} --denoise -o clean.png"))
+    };
+    denoised("dimmer.gltf").exits(1).says("trial render").says("--no-denoise");
+    denoised(model).exits(0);
+
     // Writing it out must not pass the other model off as its own.
     folder.run(&format!("render dimmer.gltf --env {environment} --frames 32 --resume {file} -o same.exr")).exits(0);
     folder.run(&format!("render dimmer.gltf --env {environment} --frames 64 --resume same.exr -o more.exr")).exits(1);
