@@ -33,9 +33,18 @@ fn each_failure_of_a_render_ends_in_a_message_or_the_right_picture_and_leaks_not
     let folder = Folder::new();
     // Just large enough for the guide to learn before the fifth sample.
     folder.run("render cornell --size 96x96 --depth 2 --frames 4 --spp 1 -o start.exr").exits(0);
-    let render =
-        |site| folder.faulty(&format!("render --frames 5 --resume start.exr --exposure 0 -o {site}.png --validate"));
-    fail_each_site(&folder, render, |site, ran| {
+    fail_each_site_of_render(&folder, "--frames 5 --resume start.exr --exposure 0");
+}
+
+#[test]
+#[ignore = "its 800 calls take minutes, so run it after a change to the denoiser"]
+fn so_does_each_failure_of_a_denoised_one() {
+    fail_each_site_of_render(&Folder::new(), "--size 24x16 --frames 2 --denoise");
+}
+
+fn fail_each_site_of_render(folder: &Folder, arguments: &str) {
+    let render = |site| folder.faulty(&format!("render {arguments} -o {site}.png --validate"));
+    fail_each_site(folder, render, |site, ran| {
         let picture = format!("{site}.png");
         if ran.code == 0 || folder.path(&picture).exists() {
             assert!(folder.png(&picture) == folder.png("0.png"), "site {site} left a wrong picture:\n{}", ran.err);
