@@ -197,3 +197,20 @@ fn the_key_and_the_switch_work_and_a_saved_picture_is_denoised() {
     eventually("the switch", || (!window.title().contains("denoised")).then_some(()));
     window.close().exits_clean();
 }
+
+#[test]
+fn a_save_that_waits_for_the_denoiser_is_of_the_picture_before_a_change() {
+    const PICTURE: &str = "--size 400x300 --frames 2 --spp 1";
+    let desktop = Desktop::new();
+    let expected = desktop.rendered(&format!("{PICTURE} --denoise"));
+    let window = desktop.open(&format!("{PICTURE} --no-panel"));
+    window.await_title(&["done"]);
+    window.point([200, 150]);
+    window.key("c");
+    window.xdo("key ctrl+s");
+    eventually("the wait", || window.log().contains("as soon as the picture is denoised").then_some(()));
+    window.xdo("click --repeat 3 4");
+    eventually("the file", || window.log().contains("Saved ").then_some(()));
+    assert!(within_one_level(&desktop.folder.png("meanlight.png"), &expected));
+    window.close().exits_clean();
+}
