@@ -214,3 +214,11 @@ fn a_save_that_waits_for_the_denoiser_is_of_the_picture_before_a_change() {
     assert!(within_one_level(&desktop.folder.png("meanlight.png"), &expected));
     window.close().exits_clean();
 }
+
+#[test]
+fn a_lesson_switches_it_off() {
+    let desktop = Desktop::new();
+    let window = desktop.open("--size 64x64 --frames 2 --spp 1 --denoise --break no-swap");
+    window.await_title(&["done"]);
+    assert!(!window.title().contains("denoised") && window.log().contains("denoiser has been switched off"));
+}

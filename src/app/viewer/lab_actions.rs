@@ -16,12 +16,18 @@ impl Viewer {
         let own = self.sampler_before_lesson.unwrap_or(settings.integral.sampler);
         let borrows = experiment.lesson.is_some_and(|lesson| lesson.patch().is_some());
         settings.integral.sampler = if borrows { Sampler::Hash } else { own };
+        let ends_denoising = settings.look.denoise && experiment.breaks_the_frame();
+        settings.look.denoise &= !ends_denoising;
         self.session.tamper(experiment.breaks_the_frame(), |renderer| {
             self.lab.switch(renderer, experiment)?;
             renderer.apply(&settings).map(drop)
         })?;
         self.session.reproject_in_place(self.lab.reprojects_in_place());
         self.sampler_before_lesson = borrows.then_some(own);
+        if ends_denoising {
+            self.controls
+                .tell("The denoiser has been switched off, as it would hide what the broken frame does".into());
+        }
         self.lab.ask_child(self.session.renderer().gpu());
         let verdicts = self.lab.judgement.to_string();
         verdicts.lines().chain(self.lab.caption()).for_each(|line| note!("{line}"));
