@@ -14,8 +14,9 @@ WEIGHTS = Path(__file__).resolve().parent.parent / "src/render/denoise/weights.f
 # As PLANES in src/render/denoise/chain.rs, times four.
 CHANNELS = (24, 48, 64, 80, 96)
 DESCRIPTION_CHANNELS, FINEST_RESULTS, COARSE_KERNEL_CHANNELS = 24, 32, 16
-DARK, DARK_ALBEDO, LEAST_NOISE, FADING_NOISE, MOST_SAMPLES_TRAINED = 1 / 256, 0.03, 5e-4, 1e-3, 4096
-UNSEEN = 1 / 512
+DARK, DARK_ALBEDO, LEAST_NOISE, MOST_SAMPLES_TRAINED = 1 / 256, 0.03, 5e-4, 4096
+FEWEST_AUXILIARY_SAMPLES = 16
+UNSEEN, FADING_NOISE, FADED_NOISE = 1 / 512, 1e-3, 3e-4
 
 
 def brightness(colour: Tensor) -> Tensor:
@@ -37,7 +38,7 @@ def squashed(value: Tensor) -> Tensor:
 
 
 def describe(picture: Tensor, samples: Tensor, usual: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """Returns the description, the logarithm of the albedo with the glow, and the share to be denoised."""
+    """Returns the description, the logarithm of the albedo with the glow, and the two kinds of noise for the fade."""
     raw, differences, surface, shape = picture.split([4, 2, 4, 4], 1)
     surface = surface.clamp(min=0)
     unpaired = torch.where(samples > 1, samples % 2 / samples, 0)
@@ -71,8 +72,11 @@ def describe(picture: Tensor, samples: Tensor, usual: Tensor) -> tuple[Tensor, T
         squashed(error[:, :1] / unit),
         squashed(10 * (shape - shape_around)[:, :3].square().sum(1, keepdim=True).sqrt()),
     ]
-    doubt = (torch.maximum(noise[:, :1] / local_brightness, noise[:, 1:]) + 1 / samples) / FADING_NOISE
-    return torch.cat(description, 1), torch.cat([log_albedo, glow], 1), 1 - 1 / (1 + doubt.square())
+    all_noise = torch.where(samples > 1, noise[:, :1], (own_brightness - glow).abs())
+    may_glow = torch.where(samples > FEWEST_AUXILIARY_SAMPLES, around(surface[:, 3:], 1), surface[:, 3:]) > 0
+    reflected_noise = torch.where(may_glow, 0, error[:, :1])
+    relative_noise = torch.maximum(torch.cat([all_noise, reflected_noise], 1) / local_brightness, noise[:, 1:])
+    return torch.cat(description, 1), torch.cat([log_albedo, glow], 1), relative_noise.clamp(max=1e3)
 
 
 def halved(planes: Tensor) -> Tensor:
@@ -103,6 +107,24 @@ def filtered(logits: Tensor, values: Tensor, coarser: Tensor | None, radius: int
     for weight, tap in zip(weights[1:], taps[1:], strict=True):
         total, weighted = total + weight, weighted + weight * tap
     return weighted / total
+
+
+def filtered_at_all_levels(results: list[Tensor], planes: Tensor) -> Tensor:
+    values = [planes]
+    for _ in CHANNELS[1:]:
+        values.append(halved(values[-1]))
+    coarser = None
+    for level in range(len(CHANNELS) - 1, 0, -1):
+        coarser = filtered(results[level], values[level], coarser, 1)
+    return filtered(results[0], values[0], coarser, 2)
+
+
+def cleaned(results: list[Tensor], raw: Tensor, surface: Tensor) -> Tensor:
+    _, albedo_trust, glow_trust, _, log_shading = results[0][:, 24:].float().clamp(-10, 10).split([1, 1, 1, 1, 4], 1)
+    seen = (surface[:, :3] * albedo_trust.sigmoid()).exp() + glow_trust.exp() * surface[:, 3:]
+    sketch = log_shading.exp() * torch.cat([seen, torch.ones_like(albedo_trust)], 1)
+    filtered_raw, filtered_sketch = filtered_at_all_levels(results, torch.cat([raw, sketch], 1)).split(4, 1)
+    return sketch / (filtered_sketch + 1e-20) * filtered_raw
 
 
 class Denoiser(nn.Module):
@@ -146,29 +168,24 @@ class Denoiser(nn.Module):
             results.insert(0, next(layers)(planes))
         return results
 
-    def forward(self, raw: Tensor, description: Tensor, surface: Tensor, share_denoised: Tensor) -> Tensor:
-        """The clean light and share of the backdrop, given what `describe` gave."""
+    def forward(self, raw: Tensor, description: Tensor, surface: Tensor) -> Tensor:
+        """The clean light and share of the backdrop, given what `describe` gave. This much is trained."""
         with torch.autocast("cuda", torch.float16, enabled=raw.is_cuda):
             results = self.results(description.contiguous(memory_format=torch.channels_last))
-        _, albedo_trust, glow_trust, _, log_shading = results[0][:, 24:].float().clamp(-10, 10).split([1, 1, 1, 1, 4], 1)
-        seen = (surface[:, :3] * albedo_trust.sigmoid()).exp() + glow_trust.exp() * surface[:, 3:]
-        sketch = log_shading.exp() * torch.cat([seen, torch.ones_like(albedo_trust)], 1)
-
-        values = [torch.cat([raw, sketch], 1)]
-        for _ in CHANNELS[1:]:
-            values.append(halved(values[-1]))
-        coarser = None
-        for level in range(len(CHANNELS) - 1, 0, -1):
-            coarser = filtered(results[level], values[level], coarser, 1)
-        filtered_raw, filtered_sketch = filtered(results[0], values[0], coarser, 2).split(4, 1)
-        clean = sketch / (filtered_sketch + 1e-20) * filtered_raw
-        if not self.training:
-            is_settled = ((raw[:, 3:] == 0) | (raw[:, 3:] == 1)) & ((clean - raw)[:, 3:].abs() < UNSEEN)
-            clean[:, 3:] = torch.where(is_settled, raw[:, 3:], clean[:, 3:])
-        return raw + share_denoised * (clean - raw)
+        return cleaned(results, raw, surface)
 
     def denoise(self, picture: Tensor, samples: Tensor) -> Tensor:
-        return self(picture[:, :4], *describe(picture, samples, usual_brightness(picture)))
+        """The same with the safeguards of finish.comp."""
+        description, surface, noise = describe(picture, samples, usual_brightness(picture))
+        raw, results = picture[:, :4], self.results(description)
+        clean = cleaned(results, raw, surface)
+        is_settled = ((raw[:, 3:] == 0) | (raw[:, 3:] == 1)) & ((clean - raw)[:, 3:].abs() < UNSEEN)
+        clean[:, 3:] = torch.where(is_settled, raw[:, 3:], clean[:, 3:])
+
+        is_black = (raw[:, :3] == 0).all(1, keepdim=True) & (surface[:, 3:] == 0)
+        all_noise, reflected_noise = filtered_at_all_levels(results, noise).split(1, 1)
+        square = torch.where(is_black, reflected_noise, all_noise).square()
+        return raw + (square - FADED_NOISE**2).clamp(min=0) / (square + FADING_NOISE**2) * (clean - raw)
 
     def save(self, path: Path) -> None:
         """In the order that convolve.comp loads them in."""

@@ -27,7 +27,6 @@ class Batch(NamedTuple):
     raw: Tensor
     description: Tensor
     surface: Tensor
-    share_denoised: Tensor
     target: Tensor
 
 
@@ -86,7 +85,7 @@ def varied(
     normal = normal - 2 * axis * (normal * axis).sum(1, keepdim=True)
     picture = torch.cat([picture[:, :10], normal, picture[:, 13:]], 1)
     usual = usual.view(-1, 1, 1, 1) * 4 ** (brighter - 0.5)
-    description, surface, share_denoised = describe(picture, samples.view(-1, 1, 1, 1), usual)
+    description, surface, _ = describe(picture, samples.view(-1, 1, 1, 1), usual)
     if picture.is_cuda:
         description = description.to(torch.float16, memory_format=torch.channels_last)
-    return picture[:, :4].contiguous(), description, surface, share_denoised, target
+    return picture[:, :4].contiguous(), description, surface, target

@@ -30,7 +30,7 @@ def variety(counted: tuple[Tensor, Tensor]) -> float:
 @torch.no_grad()
 def write(paths: list[Path], weights: Path, fixture: Path) -> None:
     means = (pair for path in paths for pair in zip(*pictures.read(path), strict=True))
-    denoiser = network.Denoiser().eval()
+    denoiser = network.Denoiser()
     denoiser.load(weights)
     for samples, picture in sorted(((count, middle(mean)[None]) for count, mean in means), key=variety, reverse=True):
         clean = denoiser.denoise(picture, samples.view(1, 1, 1, 1))

@@ -60,7 +60,7 @@ def error(picture: Tensor, target: Tensor, dice: Tensor) -> Tensor:
 
 @torch.compile(disable=not torch.cuda.is_available(), dynamic=False)
 def loss_and_gain(denoiser: network.Denoiser, batch: Batch, dice: Tensor) -> tuple[Tensor, Tensor]:
-    clean = denoiser(batch.raw, batch.description, batch.surface, batch.share_denoised)
+    clean = denoiser(batch.raw, batch.description, batch.surface)
     own_error = error(clean, batch.target, dice)
     # Dropping fireflies would lower the error, and darken the picture.
     light, true_light = (one[:, :3].mean((1, 2, 3)).clamp(min=0) + 1e-4 for one in (clean, batch.target))

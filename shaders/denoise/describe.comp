@@ -18,9 +18,9 @@ layout(set = 2, binding = 2) writeonly buffer Values { vec4 values[]; };
 // What counts as black: beside the usual brightness, and as an albedo.
 const float DARK = 1.0 / 256.0, DARK_ALBEDO = 0.03;
 const float LEAST_NOISE = 5e-4;
-// Where the relative noise has fallen to this, half of the raw mean is shown.
-const float FADING_NOISE = 1e-3;
 const float MOST_SAMPLES_TRAINED = 4096.0;
+// As in src/render/passes.rs.
+const uint FEWEST_AUXILIARY_SAMPLES = 16;
 
 ivec2 in_picture(ivec2 pixel) {
     return denoise.tile_origin + clamp(pixel, ivec2(0), denoise.size - 1);
@@ -59,6 +59,7 @@ void main() {
     vec4 raw_around = vec4(0), shape_around = vec4(0), shape;
     vec2 noise = vec2(0), error;
     float albedo_around = 0.0;
+    bool is_near_glow = false;
     for (int y = -2; y <= 2; y++) {
         for (int x = -2; x <= 2; x++) {
             vec4 neighbour = raw_at(pixel + ivec2(x, y), error);
@@ -67,7 +68,9 @@ void main() {
         }
     }
     for (int i = 0; i < 9; i++) {
-        albedo_around += brightness(surface_at(pixel + ivec2(i % 3, i / 3) - 1, shape).rgb) / 9.0;
+        vec4 neighbour = surface_at(pixel + ivec2(i % 3, i / 3) - 1, shape);
+        albedo_around += brightness(neighbour.rgb) / 9.0;
+        is_near_glow = is_near_glow || neighbour.a > 0.0;
         shape_around += shape / 9.0;
     }
     vec4 raw = raw_at(pixel, error), surface = surface_at(pixel, shape);
@@ -94,12 +97,17 @@ void main() {
                       10.0 * distance(shape.xyz, shape_around.xyz))));
     [[unroll]] for (int plane = 0; plane < 6; plane++) description[index_of(plane, pixel, denoise.size)] = to_halves(planes[plane]);
 
-    // Few samples may all have missed the light, and so agree. Hence the term for their number.
-    float doubt = (max(noise.x / local_brightness, noise.y) + 1.0 / float(denoise.samples)) / FADING_NOISE;
+    // Of a single sample, only what the glow does not bear out is in doubt.
+    float all_noise = denoise.samples > 1 ? noise.x : abs(own_brightness - glow);
+    // A sample that the auxiliary pass does not have may have met a neighbour's emitter.
+    bool may_glow = denoise.samples > FEWEST_AUXILIARY_SAMPLES ? is_near_glow : surface.a > 0.0;
+    vec2 relative_noise = max(vec2(all_noise, may_glow ? 0.0 : error.x) / local_brightness, noise.y);
+    bool is_black = raw.rgb == vec3(0) && surface.a == 0.0;
     Coverage coverage = coverage_of(pixel);
     values[index_of(RAW, pixel, denoise.size)] = raw;
     // sketch.comp makes the sketch from this.
     values[index_of(SKETCH, pixel, denoise.size)] = vec4(log_albedo, glow);
+    values[index_of(NOISE, pixel, denoise.size)] = vec4(min(relative_noise, 1e3), 0, 0);
     values[index_of(UNFILTERED, pixel, denoise.size)] =
-        vec4(1.0 - 1.0 / (1.0 + doubt * doubt), max(coverage.model, min(length(shape.xyz), 1.0)), coverage.model, coverage.backdrop);
+        vec4(is_black, max(coverage.model, min(length(shape.xyz), 1.0)), coverage.model, coverage.backdrop);
 }

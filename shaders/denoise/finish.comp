@@ -11,16 +11,23 @@ layout(set = 0, binding = 3, rgba32f) uniform writeonly image2D denoised;
 
 // Half a level of eight bits.
 const float UNSEEN = 1.0 / 512.0;
+// Where the relative noise has fallen to the first, about half of the raw mean is shown, and at the second nothing else.
+const float FADING_NOISE = 1e-3, FADED_NOISE = 3e-4;
+
+float share_denoised_at(float noise) {
+    return max(noise * noise - FADED_NOISE * FADED_NOISE, 0.0) / (noise * noise + FADING_NOISE * FADING_NOISE);
+}
 
 void main() {
     ivec2 pixel = own_place();
     if (any(lessThan(pixel, denoise.kept_from)) || any(greaterThanEqual(pixel, denoise.kept_to))) return;
     vec4 raw = values[index_of(RAW, pixel, denoise.size)], fields = values[index_of(UNFILTERED, pixel, denoise.size)];
-    Unfiltered own = Unfiltered(fields.x, fields.y, fields.z, fields.w);
+    Unfiltered own = Unfiltered(fields.x != 0.0, fields.y, fields.z, fields.w);
 
     // The sketch gives the detail, and the samples give the light: it is scaled until it has, after filtering, what they have.
     vec4 filtered_raw, filtered_sketch;
-    filter_at(pixel, filtered_raw, filtered_sketch);
+    vec2 filtered_noise;
+    filter_at(pixel, filtered_raw, filtered_sketch, filtered_noise);
     vec4 clean = values[index_of(SKETCH, pixel, denoise.size)] / (filtered_sketch + 1e-20) * filtered_raw;
     // A mean at the very end of what floats can hold may overflow here.
     clean = mix(raw, clean, lessThan(abs(clean), vec4(1e37)));
@@ -29,11 +36,14 @@ void main() {
     if ((raw.a == 0.0 || raw.a == 1.0) && abs(clean.a - raw.a) < UNSEEN) clean.a = raw.a;
     if (own.most_model == 0.0) clean.rgb = raw.rgb;
 
+    // A pixel's own samples may all have missed the light, and so agree. Hence the noise is that of all the pixels which it
+    // was made from. The noise at an emitter's edge is no sign that a black pixel beside it has missed anything.
+    float share_denoised = share_denoised_at(own.is_black ? filtered_noise.y : filtered_noise.x);
     ivec2 place = denoise.tile_origin + pixel;
-    imageStore(denoised, place, vec4(raw.rgb + own.share_denoised * (clean.rgb - raw.rgb), 0));
+    imageStore(denoised, place, vec4(raw.rgb + share_denoised * (clean.rgb - raw.rgb), 0));
     if (denoise.has_backdrop) {
         // The fields of `Coverage` in ../backdrop.glsl. The clean share of the backdrop has the shadow in it.
         vec4 before = vec4(own.raw_model, own.raw_backdrop, own.raw_backdrop - raw.a, 0), after = vec4(own.most_model, clean.a, 0, 0);
-        imageStore(denoised, in_second_layer(place, denoise.picture_size), before + own.share_denoised * (after - before));
+        imageStore(denoised, in_second_layer(place, denoise.picture_size), before + share_denoised * (after - before));
     }
 }

@@ -1,5 +1,5 @@
 // The filter. Each pixel of each level becomes a weighted mean of its neighbours and of four filtered pixels of the level
-// below, with weights that the network has chosen for it. The raw values and the sketch are filtered alike.
+// below, with weights that the network has chosen for it. The raw values, the sketch and the noise are filtered alike.
 //
 // The file that includes this defines RADIUS, and TAPS as the number of neighbours.
 
@@ -9,8 +9,8 @@ layout(set = 0, binding = 2) readonly buffer Coarser { vec4 coarser[]; };
 
 const int LOGITS = 4 + TAPS;
 
-// Outside the tile both are zero, so that their ratio is that of the taps within.
-void filter_at(ivec2 pixel, out vec4 raw, out vec4 sketch) {
+// Outside the tile all are zero, so that the ratio of the first two is that of the taps within.
+void filter_at(ivec2 pixel, out vec4 raw, out vec4 sketch, out vec2 noise) {
     vec4 logits[(LOGITS + 3) / 4];
     [[unroll]] for (int plane = 0; plane < logits.length(); plane++) logits[plane] = from_halves(results[index_of(plane, pixel, denoise.size)]);
     float greatest = logits[1].x;
@@ -19,6 +19,7 @@ void filter_at(ivec2 pixel, out vec4 raw, out vec4 sketch) {
     }
 
     raw = sketch = vec4(0);
+    noise = vec2(0);
     float total = 0.0;
     if (denoise.has_coarser) {
         [[unroll]] for (int corner = 0; corner < 4; corner++) {
@@ -30,6 +31,7 @@ void filter_at(ivec2 pixel, out vec4 raw, out vec4 sketch) {
             if (is_within(tap, denoise.other_size)) {
                 raw += weight * coarser[index_of(RAW, tap, denoise.other_size)];
                 sketch += weight * coarser[index_of(SKETCH, tap, denoise.other_size)];
+                noise += weight * coarser[index_of(NOISE, tap, denoise.other_size)].xy;
             }
         }
     }
@@ -44,9 +46,11 @@ void filter_at(ivec2 pixel, out vec4 raw, out vec4 sketch) {
             if (is_within(tap, denoise.size)) {
                 raw += weight * values[index_of(RAW, tap, denoise.size)];
                 sketch += weight * values[index_of(SKETCH, tap, denoise.size)];
+                noise += weight * values[index_of(NOISE, tap, denoise.size)].xy;
             }
         }
     }
     raw /= total;
     sketch /= total;
+    noise /= total;
 }

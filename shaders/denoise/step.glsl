@@ -26,9 +26,10 @@ layout(push_constant) uniform DenoiseConstants {
 // The planes of the values that are filtered. In the first two, rgb is the light and a the share of the backdrop that shows.
 const int RAW = 0;
 const int SKETCH = 1;     // the network's guess at the picture, right but for a smooth factor
-const int UNFILTERED = 2; // at level 0 only: the fields of this struct
+const int NOISE = 2;      // the relative error in x, and in y the same without that of emitters and the sky
+const int UNFILTERED = 3; // at level 0 only: the fields of this struct
 struct Unfiltered {
-    float share_denoised;
+    bool is_black;        // no sample has found light, and the auxiliary pass has seen no glow
     float most_model;     // the model's coverage, by whichever samples met it more often
     float raw_model;
     float raw_backdrop;

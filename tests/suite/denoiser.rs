@@ -5,7 +5,7 @@ use crate::support::desktop::Desktop;
 use crate::support::models::settings;
 use crate::support::program::{Folder, eventually, within_one_level};
 use crate::support::*;
-use glam::{DAffine3, Vec3};
+use glam::{DAffine3, Vec3, dvec3};
 use meanlight::internals::{Direction, Session};
 use meanlight::render::Pixels;
 use meanlight::scene::{Description, Material, builtin};
@@ -62,13 +62,36 @@ fn it_lowers_the_error_keeps_the_mean_and_fades_as_that_converges() {
 }
 
 #[test]
-fn a_black_picture_and_one_of_a_single_pixel_stay_as_they_are() {
-    let (gpu, mut sky) = (gpu(), spheres([24, 16], 4, 1));
-    *sky.integral.scene.sky_strength_mut() = 0.0;
-    for picture in [sky, spheres([1, 1], 4, 1)] {
+fn a_black_picture_an_even_sky_and_a_single_pixel_stay_as_they_are() {
+    let (gpu, mut black) = (gpu(), spheres([24, 16], 4, 1));
+    *black.integral.scene.sky_strength_mut() = 0.0;
+    let even_sky = |samples| {
+        let mut settings = spheres([24, 16], samples, 1);
+        let camera = &mut settings.integral.camera;
+        (camera.eye, camera.target) = (dvec3(0.0, -5.0, 0.0), dvec3(1.0, -9.0, 0.0));
+        settings
+    };
+    for picture in [black, even_sky(1), even_sky(4), even_sky(5), spheres([1, 1], 4, 1)] {
         let [raw, clean] = both(&gpu, &picture);
         assert!(largest_difference(&raw, &clean) < 1e-6, "{}", largest_difference(&raw, &clean));
     }
+}
+
+#[test]
+fn a_lamp_gets_no_halo_but_what_it_lights_is_filled_in() {
+    let gpu = gpu();
+    let black_pixels = |depth, samples| {
+        let mut picture = settings(Scene::open("cornell").unwrap(), [48, 48], samples);
+        picture.integral.depth = depth;
+        both(&gpu, &picture).map(|pixels| pixels.values.iter().filter(|pixel| pixel[..3] == [0.0; 3]).count())
+    };
+    // At a depth of 1, only the lamp shows.
+    for samples in [16, 64] {
+        let [raw, clean] = black_pixels(1, samples);
+        assert!(raw > 2000 && clean == raw, "{raw} and {clean} at {samples} samples");
+    }
+    let ([raw, clean], [always, _]) = (black_pixels(3, 1), black_pixels(3, 64));
+    assert!(raw > always + 100 && clean <= always, "{raw}, {clean} and {always}");
 }
 
 #[test]

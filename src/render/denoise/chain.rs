@@ -26,9 +26,11 @@ const DESCRIPTION_PLANES: u32 = 6;
 const FINEST_RESULT_PLANES: u32 = 8;
 /// What each other level gives, before its planes for the level above.
 const COARSE_KERNEL_PLANES: u32 = 4;
+/// The raw values, the sketch and the noise.
+const FILTERED_PLANES: u32 = 3;
 
 /// The buffers take about this much for each pixel of a tile. The largest takes 64 bytes.
-pub const BYTES_A_PIXEL: u64 = 270;
+pub const BYTES_A_PIXEL: u64 = 297;
 
 pub struct Step {
     pub operation: Operation,
@@ -110,8 +112,8 @@ impl Level {
                 planes("A", PLANES[level].max(first_planes(level)))?,
                 planes("B", PLANES[level].max(result_planes(level)))?,
             ],
-            values: buffer("values", 16 * if level == 0 { 3 } else { 2 })?,
-            filtered: buffer("filtered values", 16 * if level == 0 { 0 } else { 2 })?,
+            values: buffer("values", 16 * (FILTERED_PLANES + u32::from(level == 0)))?,
+            filtered: buffer("filtered values", 16 * if level == 0 { 0 } else { FILTERED_PLANES })?,
         })
     }
 }
@@ -164,7 +166,7 @@ impl Chain {
         list.add(Operation::Sketch, 0, &[results(0), values(0)])?;
         for level in 1..LEVELS {
             let step = list.add(Operation::HalveValues, level, &[values(level - 1), values(level)])?;
-            (step.other_level, step.planes) = (Some(level - 1), 2);
+            (step.other_level, step.planes) = (Some(level - 1), FILTERED_PLANES);
         }
         for level in (1..LEVELS).rev() {
             let coarser = Some(level + 1).filter(|&coarser| coarser < LEVELS);
