@@ -16,7 +16,7 @@ CHANNELS = (24, 48, 64, 80, 96)
 DESCRIPTION_CHANNELS, FINEST_RESULTS, COARSE_KERNEL_CHANNELS = 24, 32, 16
 DARK, DARK_ALBEDO, LEAST_NOISE, MOST_SAMPLES_TRAINED = 1 / 256, 0.03, 5e-4, 4096
 FEWEST_AUXILIARY_SAMPLES = 16
-UNSEEN, FADING_NOISE, FADED_NOISE = 1 / 512, 1e-3, 3e-4
+UNSEEN, FADING_NOISE, FADED_NOISE, MANY_SAMPLES = 1 / 512, 1e-3, 3e-4, 1024
 
 
 def brightness(colour: Tensor) -> Tensor:
@@ -184,7 +184,7 @@ class Denoiser(nn.Module):
 
         is_black = (raw[:, :3] == 0).all(1, keepdim=True) & (surface[:, 3:] == 0)
         all_noise, reflected_noise = filtered_at_all_levels(results, noise).split(1, 1)
-        square = torch.where(is_black, reflected_noise, all_noise).square()
+        square = torch.where(is_black, reflected_noise, all_noise).square() * (MANY_SAMPLES / samples).clamp(max=1)
         return raw + (square - FADED_NOISE**2).clamp(min=0) / (square + FADING_NOISE**2) * (clean - raw)
 
     def save(self, path: Path) -> None:

@@ -13,8 +13,11 @@ layout(set = 0, binding = 3, rgba32f) uniform writeonly image2D denoised;
 const float UNSEEN = 1.0 / 512.0;
 // Where the relative noise has fallen to the first, about half of the raw mean is shown, and at the second nothing else.
 const float FADING_NOISE = 1e-3, FADED_NOISE = 3e-4;
+// Past this, what noise is left is mostly at edges, of which the mean knows more than the network. So it fades sooner.
+const float MANY_SAMPLES = 1024.0;
 
 float share_denoised_at(float noise) {
+    noise *= sqrt(min(MANY_SAMPLES / float(denoise.samples), 1.0));
     return max(noise * noise - FADED_NOISE * FADED_NOISE, 0.0) / (noise * noise + FADING_NOISE * FADING_NOISE);
 }
 

@@ -58,7 +58,7 @@ fn it_lowers_the_error_keeps_the_mean_and_fades_as_that_converges() {
         assert_close(mean(rgb(&clean)), mean(rgb(&raw)), 0.01);
     }
     let [raw, clean] = both(&gpu, &spheres([48, 27], 1024, 64));
-    assert!(rms_difference(&raw, &clean) < 1e-4);
+    assert!(rms_difference(&raw, &clean) < 1e-6);
 }
 
 #[test]
