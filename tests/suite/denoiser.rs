@@ -207,11 +207,11 @@ fn the_key_and_the_switch_work_and_a_saved_picture_is_denoised() {
     let desktop = Desktop::new();
     let (window, expected) = (desktop.open(PICTURE), desktop.rendered(&format!("{PICTURE} --denoise")));
     window.await_title(&["done"]);
-    window.key("c");
-    window.await_title(&["not yet denoised"]);
-    window.key("ctrl+s");
+    // The save comes before the denoiser's pipelines are there.
+    window.key("c ctrl+s");
     eventually("the file", || window.log().contains("Saved ").then_some(()));
     assert!(within_one_level(&desktop.folder.png("meanlight.png"), &expected));
+    window.await_title(&[", denoised"]);
     window.key("Tab");
     window.await_picture(&expected);
 
@@ -229,8 +229,7 @@ fn a_save_that_waits_for_the_denoiser_is_of_the_picture_before_a_change() {
     let window = desktop.open(&format!("{PICTURE} --no-panel"));
     window.await_title(&["done"]);
     window.point([200, 150]);
-    window.key("c");
-    window.xdo("key ctrl+s");
+    window.xdo("key c ctrl+s");
     eventually("the wait", || window.log().contains("as soon as the picture is denoised").then_some(()));
     window.xdo("click --repeat 3 4");
     eventually("the file", || window.log().contains("Saved ").then_some(()));

@@ -72,7 +72,11 @@ impl Viewer {
                 }
                 true
             }
-            Action::Save(_) => false,
+            // Whoever has just switched the denoiser on wants this picture denoised.
+            Action::Save(_) => {
+                let (wanted, present) = (self.wanted_settings(), self.session.settings());
+                wanted.look.denoise && !present.look.denoise && wanted.integral == present.integral
+            }
             _ if self.is_changing() => true,
             _ => action.picks() && self.start_preparing(&self.session.settings().clone(), Some(Quantity::Pick)),
         }
