@@ -183,8 +183,10 @@ class Denoiser(nn.Module):
         clean[:, 3:] = torch.where(is_settled, raw[:, 3:], clean[:, 3:])
 
         is_black = (raw[:, :3] == 0).all(1, keepdim=True) & (surface[:, 3:] == 0)
-        all_noise, reflected_noise = filtered_at_all_levels(results, noise).split(1, 1)
-        square = torch.where(is_black, reflected_noise, all_noise).square() * (MANY_SAMPLES / samples).clamp(max=1)
+        noise = torch.cat([noise, torch.ones_like(noise[:, :1])], 1)
+        all_noise, reflected_noise, within = filtered_at_all_levels(results, noise).split(1, 1)
+        square = (torch.where(is_black, reflected_noise, all_noise) / within.clamp(min=1e-20)).square()
+        square = square * (MANY_SAMPLES / samples).clamp(max=1)
         return raw + (square - FADED_NOISE**2).clamp(min=0) / (square + FADING_NOISE**2) * (clean - raw)
 
     def save(self, path: Path) -> None:

@@ -97,9 +97,9 @@ void main() {
                       10.0 * distance(shape.xyz, shape_around.xyz))));
     [[unroll]] for (int plane = 0; plane < 6; plane++) description[index_of(plane, pixel, denoise.size)] = to_halves(planes[plane]);
 
-    // Of a single sample, only what the glow does not bear out is in doubt.
+    // A single sample has no estimate of its error, but it is right as far as it agrees with the glow.
     float all_noise = denoise.samples > 1 ? noise.x : abs(own_brightness - glow);
-    // A sample that the auxiliary pass does not have may have met a neighbour's emitter.
+    // The auxiliary pass repeats the mean's first samples. A later one may have met the emitter that a neighbour shows.
     bool may_glow = denoise.samples > FEWEST_AUXILIARY_SAMPLES ? is_near_glow : surface.a > 0.0;
     vec2 relative_noise = max(vec2(all_noise, may_glow ? 0.0 : error.x) / local_brightness, noise.y);
     bool is_black = raw.rgb == vec3(0) && surface.a == 0.0;
@@ -107,7 +107,7 @@ void main() {
     values[index_of(RAW, pixel, denoise.size)] = raw;
     // sketch.comp makes the sketch from this.
     values[index_of(SKETCH, pixel, denoise.size)] = vec4(log_albedo, glow);
-    values[index_of(NOISE, pixel, denoise.size)] = vec4(min(relative_noise, 1e3), 0, 0);
+    values[index_of(NOISE, pixel, denoise.size)] = vec4(min(relative_noise, 1e3), 1, 0);
     values[index_of(UNFILTERED, pixel, denoise.size)] =
         vec4(is_black, max(coverage.model, min(length(shape.xyz), 1.0)), coverage.model, coverage.backdrop);
 }

@@ -12,9 +12,9 @@ void main() {
     ivec2 pixel = own_place();
     if (pixel.y >= denoise.size.y) return;
     vec4 raw, sketch;
-    vec2 noise;
+    vec3 noise;
     filter_at(pixel, raw, sketch, noise);
     filtered[index_of(RAW, pixel, denoise.size)] = raw;
     filtered[index_of(SKETCH, pixel, denoise.size)] = sketch;
-    filtered[index_of(NOISE, pixel, denoise.size)] = vec4(noise, 0, 0);
+    filtered[index_of(NOISE, pixel, denoise.size)] = vec4(noise, 0);
 }

@@ -11,7 +11,7 @@ layout(set = 0, binding = 3, rgba32f) uniform writeonly image2D denoised;
 
 // Half a level of eight bits.
 const float UNSEEN = 1.0 / 512.0;
-// Where the relative noise has fallen to the first, about half of the raw mean is shown, and at the second nothing else.
+// At a relative noise of FADING_NOISE, a pixel is about half raw. At FADED_NOISE it is wholly raw.
 const float FADING_NOISE = 1e-3, FADED_NOISE = 3e-4;
 // Past this, what noise is left is mostly at edges, of which the mean knows more than the network. So it fades sooner.
 const float MANY_SAMPLES = 1024.0;
@@ -29,7 +29,7 @@ void main() {
 
     // The sketch gives the detail, and the samples give the light: it is scaled until it has, after filtering, what they have.
     vec4 filtered_raw, filtered_sketch;
-    vec2 filtered_noise;
+    vec3 filtered_noise;
     filter_at(pixel, filtered_raw, filtered_sketch, filtered_noise);
     vec4 clean = values[index_of(SKETCH, pixel, denoise.size)] / (filtered_sketch + 1e-20) * filtered_raw;
     // A mean at the very end of what floats can hold may overflow here.
@@ -41,7 +41,8 @@ void main() {
 
     // A pixel's own samples may all have missed the light, and so agree. Hence the noise is that of all the pixels which it
     // was made from. The noise at an emitter's edge is no sign that a black pixel beside it has missed anything.
-    float share_denoised = share_denoised_at(own.is_black ? filtered_noise.y : filtered_noise.x);
+    float noise = (own.is_black ? filtered_noise.y : filtered_noise.x) / max(filtered_noise.z, 1e-20);
+    float share_denoised = share_denoised_at(noise);
     ivec2 place = denoise.tile_origin + pixel;
     imageStore(denoised, place, vec4(raw.rgb + share_denoised * (clean.rgb - raw.rgb), 0));
     if (denoise.has_backdrop) {

@@ -9,8 +9,8 @@ layout(set = 0, binding = 2) readonly buffer Coarser { vec4 coarser[]; };
 
 const int LOGITS = 4 + TAPS;
 
-// Outside the tile all are zero, so that the ratio of the first two is that of the taps within.
-void filter_at(ivec2 pixel, out vec4 raw, out vec4 sketch, out vec2 noise) {
+// Outside the tile all are zero, so that their ratios are those of the taps within.
+void filter_at(ivec2 pixel, out vec4 raw, out vec4 sketch, out vec3 noise) {
     vec4 logits[(LOGITS + 3) / 4];
     [[unroll]] for (int plane = 0; plane < logits.length(); plane++) logits[plane] = from_halves(results[index_of(plane, pixel, denoise.size)]);
     float greatest = logits[1].x;
@@ -19,7 +19,7 @@ void filter_at(ivec2 pixel, out vec4 raw, out vec4 sketch, out vec2 noise) {
     }
 
     raw = sketch = vec4(0);
-    noise = vec2(0);
+    noise = vec3(0);
     float total = 0.0;
     if (denoise.has_coarser) {
         [[unroll]] for (int corner = 0; corner < 4; corner++) {
@@ -31,7 +31,7 @@ void filter_at(ivec2 pixel, out vec4 raw, out vec4 sketch, out vec2 noise) {
             if (is_within(tap, denoise.other_size)) {
                 raw += weight * coarser[index_of(RAW, tap, denoise.other_size)];
                 sketch += weight * coarser[index_of(SKETCH, tap, denoise.other_size)];
-                noise += weight * coarser[index_of(NOISE, tap, denoise.other_size)].xy;
+                noise += weight * coarser[index_of(NOISE, tap, denoise.other_size)].xyz;
             }
         }
     }
@@ -46,7 +46,7 @@ void filter_at(ivec2 pixel, out vec4 raw, out vec4 sketch, out vec2 noise) {
             if (is_within(tap, denoise.size)) {
                 raw += weight * values[index_of(RAW, tap, denoise.size)];
                 sketch += weight * values[index_of(SKETCH, tap, denoise.size)];
-                noise += weight * values[index_of(NOISE, tap, denoise.size)].xy;
+                noise += weight * values[index_of(NOISE, tap, denoise.size)].xyz;
             }
         }
     }

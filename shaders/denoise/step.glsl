@@ -26,7 +26,7 @@ layout(push_constant) uniform DenoiseConstants {
 // The planes of the values that are filtered. In the first two, rgb is the light and a the share of the backdrop that shows.
 const int RAW = 0;
 const int SKETCH = 1;     // the network's guess at the picture, right but for a smooth factor
-const int NOISE = 2;      // the relative error in x, and in y the same without that of emitters and the sky
+const int NOISE = 2;      // x is the relative error, y the same without that of emitters and the sky, and z is 1
 const int UNFILTERED = 3; // at level 0 only: the fields of this struct
 struct Unfiltered {
     bool is_black;        // no sample has found light, and the auxiliary pass has seen no glow
