@@ -37,10 +37,6 @@ impl<'a> Rendering<'a> {
     }
 
     fn await_more_frames(&mut self) {
-        self.await_dispatches(140);
-    }
-
-    fn await_dispatches(&mut self, count: usize) {
         let dispatches = || String::from_utf8(self.folder.read("logs/calls")).unwrap().matches("Dispatch").count();
         let before = dispatches();
         eventually("some frames", || {
@@ -49,7 +45,7 @@ impl<'a> Rendering<'a> {
                 "{:?}",
                 String::from_utf8(self.folder.read("logs/stderr"))
             );
-            (dispatches() > before + count).then_some(())
+            (dispatches() > before + 140).then_some(())
         });
     }
 
@@ -98,8 +94,9 @@ fn an_interrupt_after_the_last_sample_leaves_a_checkpoint_that_only_needs_denois
     // The file that is there must not give way to a raw picture.
     let earlier = folder.read("raw.exr");
     folder.write("a.exr", &earlier);
-    let mut rendering = Rendering::launch(&folder, folder.faulty(&format!("render {PICTURE} --denoise -o a.exr")));
-    rendering.await_dispatches(50);
+    let command = folder.command(&format!("render {PICTURE} --denoise --checkpoint-seconds 0 -o a.exr"));
+    let rendering = Rendering::launch(&folder, command);
+    eventually("the only sample", || folder.path("a.checkpoint.exr").exists().then_some(()));
     rendering.end(libc::SIGINT).exits(130).says("--resume a.checkpoint.exr -o a.exr");
     assert!(folder.read("a.exr") == earlier);
 
