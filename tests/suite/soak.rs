@@ -35,6 +35,8 @@ fn the_window_stays_clean_and_does_not_grow() {
             // The status names the traversal of a model, once that is being traced.
             eventually("the scene", || (window.shows(" · ") == is_model).then_some(()));
         }
+        // Paused, it traces one frame at the new size, however fast the machine is.
+        window.key("n");
         resize(590, 480);
         std::thread::sleep(Duration::from_secs(1));
         let calls = std::fs::read_to_string(desktop.folder.path("calls")).unwrap();
@@ -71,6 +73,7 @@ fn the_window_stays_clean_and_does_not_grow() {
             }
         }
         rests.push(at_rest());
+        window.key("space");
     }
     println!("descriptor pools, images, allocations and resident MB after each third: {rests:?}");
     let (first, last) = (rests[0], rests[2]);
