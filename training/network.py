@@ -179,8 +179,9 @@ class Denoiser(nn.Module):
         description, surface, noise = describe(picture, samples, usual_brightness(picture))
         raw, results = picture[:, :4], self.results(description)
         clean = cleaned(results, raw, surface)
-        is_settled = ((raw[:, 3:] == 0) | (raw[:, 3:] == 1)) & ((clean - raw)[:, 3:].abs() < UNSEEN)
-        clean[:, 3:] = torch.where(is_settled, raw[:, 3:], clean[:, 3:])
+        is_clear_or_opaque = (raw[:, 3:] == 0) | (raw[:, 3:] == 1)
+        share_seen = ((clean - raw)[:, 3:].abs() / UNSEEN - 1).clamp(0, 1)
+        clean[:, 3:] = raw[:, 3:].lerp(clean[:, 3:], torch.where(is_clear_or_opaque, share_seen, 1))
 
         is_black = (raw[:, :3] == 0).all(1, keepdim=True) & (surface[:, 3:] == 0)
         noise = torch.cat([noise, torch.ones_like(noise[:, :1])], 1)

@@ -36,7 +36,7 @@ void main() {
     clean = mix(raw, clean, lessThan(abs(clean), vec4(1e37)));
 
     // What is wholly clear or wholly opaque stays exactly so, and where there is no model there is none of its light.
-    if ((raw.a == 0.0 || raw.a == 1.0) && abs(clean.a - raw.a) < UNSEEN) clean.a = raw.a;
+    if (raw.a == 0.0 || raw.a == 1.0) clean.a = mix(raw.a, clean.a, clamp(abs(clean.a - raw.a) / UNSEEN - 1.0, 0.0, 1.0));
     if (own.most_model == 0.0) clean.rgb = raw.rgb;
 
     // A pixel's own samples may all have missed the light, and so agree. Hence the noise is that of all the pixels which it
