@@ -1,7 +1,8 @@
-"""meanlight's denoiser beside Intel Open Image Denoise, on the same noisy pictures.
+"""meanlight's denoiser beside Intel Open Image Denoise on the same noisy pictures, and beside the raw mean on quiet ones.
 
   denoise.py render PATH/TO/meanlight FOLDER [CASE...]    on any device; leaves FOLDER/CASE.npz
   denoise.py score FOLDER                                 where OIDN_LIB names libOpenImageDenoise.so.2
+  denoise.py harm PATH/TO/meanlight FOLDER [CASE...]      the cases of scenes/quiet.json; keeps their references in FOLDER
 
 The error is the MSE of sqrt(x / (1 + x)). Two independent references take their own noise out of it. SIZE and
 REFERENCE (samples) change the work.
@@ -16,6 +17,7 @@ import numpy as np
 from cases import LIST, SCENES, chosen, flags_of, read
 
 SAMPLES = 4, 32, 256
+QUIET_SAMPLES = 1, 4, 16, 64, 256, 1024
 # In a process of its own: numpy may load a libstdc++ that is too old for the library.
 OIDN = """
 import ctypes as c, sys
@@ -48,11 +50,16 @@ def oidn(images: dict[str, np.ndarray], samples: int, surface_samples: int, is_c
 
 
 def picture(binary: Path, folder: Path, case: dict, samples: int, *more: str) -> np.ndarray:
-    flags = flags_of(case)
-    flags += ["--size", os.environ.get("SIZE", "480x270"), "--spp", "4", "--frames", str(samples // 4), *more]
+    spp = min(samples, 4)
+    flags = [*flags_of(case), "--spp", str(spp), "--frames", str(samples // spp), *more]
     with tempfile.TemporaryDirectory() as scratch:
         subprocess.run([binary, "render", case["scene"], *flags, "-o", f"{scratch}/image.exr"], cwd=folder, check=True)
-        return read(f"{scratch}/image.exr").clip(0, 65504).astype("f2")
+        return read(f"{scratch}/image.exr").clip(0, 65504)
+
+
+def references(binary: Path, folder: Path, case: dict, size: str, usual_samples: int) -> dict[str, np.ndarray]:
+    samples = int(os.environ.get("REFERENCE", usual_samples))
+    return {f"reference{seed}": picture(binary, folder, case, samples, size, f"--seed={seed}") for seed in (1, 2)}
 
 
 def render(binary: Path, out: Path, names: list[str]) -> None:
@@ -60,12 +67,12 @@ def render(binary: Path, out: Path, names: list[str]) -> None:
     if unknown := [name for name in names if name not in cases]:
         sys.exit(f"{', '.join(unknown)} cannot be run. These can: {', '.join(cases)}")
     kinds = {"raw": [], "ours": ["--denoise"], "albedo": ["--view=albedo"], "normals": ["--view=normals"]}
+    size = f"--size={os.environ.get('SIZE', '480x270')}"
     out.mkdir(exist_ok=True)
     for name in names or cases:
-        images = {f"{kind}{n}": picture(binary, *cases[name], n, *flags) for kind, flags in kinds.items() for n in SAMPLES}
-        for seed in 1, 2:
-            images[f"reference{seed}"] = picture(binary, *cases[name], int(os.environ.get("REFERENCE", "4096")), f"--seed={seed}")
-        np.savez_compressed(out / name, allow_pickle=False, **images)
+        images = {f"{kind}{n}": picture(binary, *cases[name], n, size, *flags) for kind, flags in kinds.items() for n in SAMPLES}
+        images |= references(binary, *cases[name], size, 4096)
+        np.savez_compressed(out / name, allow_pickle=False, **{key: image.astype("f2") for key, image in images.items()})
 
 
 def error(image: np.ndarray, images: dict[str, np.ndarray]) -> float:
@@ -88,10 +95,29 @@ def score(out: Path) -> None:
         print(f"error over {other}: geometric mean {np.exp(np.mean(np.log(column))):.2f}, worst {column.max():.2f}")
 
 
+def harm(binary: Path, out: Path, names: list[str]) -> None:
+    """Pictures with little noise but that of their edges, which a denoiser easily makes worse."""
+    sides = os.environ.get("SIZE", "64x40")
+    size = f"--size={sides}"
+    out.mkdir(exist_ok=True)
+    print(f"{'error over the raw mean, at':28}{''.join(f'{n:7}' for n in QUIET_SAMPLES)} samples")
+    for name, case in chosen(names, SCENES / "quiet.json").items():
+        if not (path := out / f"{name}-{sides}.npz").exists():
+            np.savez(path, allow_pickle=False, **references(binary, SCENES, case, size, 8192))
+        images = dict(np.load(path))
+        raw, ours = (
+            np.array([error(picture(binary, SCENES, case, n, size, flag), images) for n in QUIET_SAMPLES])
+            for flag in ("--no-denoise", "--denoise")
+        )
+        print(f"{name:28}{''.join(f'{ratio:7.2f}' for ratio in ours / raw)}", flush=True)
+
+
 match sys.argv[1:]:
     case ["render", binary, folder, *names]:
         render(Path(binary).resolve(), Path(folder), names)
     case ["score", folder]:
         score(Path(folder))
+    case ["harm", binary, folder, *names]:
+        harm(Path(binary).resolve(), Path(folder), names)
     case _:
         sys.exit(__doc__)
