@@ -13,6 +13,8 @@ pub enum Kind {
     Paint,
     Velvet,
     CutOut,
+    /// Blended by one alpha all over.
+    Veil,
     Unlit,
     Glass,
     Pane,
@@ -26,7 +28,7 @@ pub enum Kind {
 pub type Palette = &'static [(Kind, f32)];
 
 pub const MATTE: Palette = &[(Kind::Matte, 1.0)];
-pub const GLOSSY: Palette = EVERYTHING.split_at(7).0;
+pub const GLOSSY: Palette = EVERYTHING.split_at(8).0;
 pub const EVERYTHING: Palette = &[
     (Kind::Matte, 3.0),
     (Kind::Plastic, 8.0),
@@ -34,6 +36,7 @@ pub const EVERYTHING: Palette = &[
     (Kind::Paint, 3.0),
     (Kind::Velvet, 1.5),
     (Kind::CutOut, 1.0),
+    (Kind::Veil, 0.8),
     (Kind::Unlit, 0.4),
     (Kind::Glass, 2.5),
     (Kind::Pane, 1.5),
@@ -78,6 +81,7 @@ impl Workshop {
             Kind::Velvet => {
                 Material { sheen: dice.colour(), sheen_roughness: dice.between(0.2, 0.8), roughness: 0.8, ..plastic }
             }
+            Kind::Veil => Material { alpha: dice.between(0.1, 0.8), alpha_mode: AlphaMode::Blend, ..plastic },
             Kind::Unlit => Material { unlit: true, ..plastic },
             Kind::Glass => glass,
             Kind::Pane => pane,

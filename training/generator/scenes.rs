@@ -22,9 +22,13 @@ enum Setting {
     ObjectInEnvironment,
     ObjectOnFloor,
     ObjectBeforeBackdrop,
+    /// These three have little noise but that of their edges and textures, which a denoiser easily makes worse.
+    Posters,
+    EmittersOnBlack,
+    BareSky,
 }
 
-const SETTINGS: [(Setting, f32); 9] = [
+const SETTINGS: [(Setting, f32); 12] = [
     (Setting::RoomWithLamps, 14.0),
     (Setting::RoomWithSpotlights, 5.0),
     (Setting::RoomInEvenDaylight, 11.0),
@@ -34,6 +38,9 @@ const SETTINGS: [(Setting, f32); 9] = [
     (Setting::ObjectInEnvironment, 16.0),
     (Setting::ObjectOnFloor, 3.0),
     (Setting::ObjectBeforeBackdrop, 17.0),
+    (Setting::Posters, 8.0),
+    (Setting::EmittersOnBlack, 4.0),
+    (Setting::BareSky, 3.0),
 ];
 
 struct Builder {
@@ -55,7 +62,8 @@ pub fn random_settings(seed: u64, size: [u32; 2]) -> Result<Settings> {
     let palette = dice.weighted(&[(MATTE, if is_object { 1.0 } else { 3.0 }), (GLOSSY, 3.0), (EVERYTHING, 4.0)]);
     let texturing = if palette == MATTE { dice.pick(&[0.0, 0.0, 0.6]) } else { dice.between(0.25, 1.0) };
     let environment = match setting {
-        RoomWithLamps | RoomWithSpotlights => Environment::constant(0.0),
+        Posters => Environment::constant(1.0),
+        RoomWithLamps | RoomWithSpotlights | EmittersOnBlack => Environment::constant(0.0),
         RoomInEvenDaylight => Environment::constant(dice.scale(1.0, 10.0)),
         Night => Environment::constant(dice.scale(0.005, 0.5)),
         ObjectInEnvironment | Outdoors if dice.chance(0.12) => Environment::constant(1.0),
@@ -68,6 +76,7 @@ pub fn random_settings(seed: u64, size: [u32; 2]) -> Result<Settings> {
     let mut builder = Builder { dice, palette, workshop, description, sights, obstacles };
     let camera = match setting {
         Outdoors | Night => builder.open_air(setting == Night),
+        Posters | EmittersOnBlack | BareSky => builder.sheets(setting),
         _ if is_object => builder.single_object(),
         _ => builder.room(setting),
     };
@@ -77,7 +86,7 @@ pub fn random_settings(seed: u64, size: [u32; 2]) -> Result<Settings> {
     let description = Description { images: workshop.images, ..description };
     let mut scene = Scene::from_description(description, Some(Arc::new(environment)))?;
     if let Scene::Model(scene) = &mut scene {
-        let has_backdrop = setting == ObjectBeforeBackdrop;
+        let has_backdrop = setting == ObjectBeforeBackdrop || (setting == Posters && dice.chance(0.45));
         scene.staging = Staging { floor: has_backdrop || setting == ObjectOnFloor, has_backdrop, ..Staging::default() };
     }
     let mut settings = Settings::new(scene, size);
@@ -289,6 +298,40 @@ impl Builder {
         let target = centre + self.dice.direction() * 0.5 * half_size * (1.3 - seen).max(0.0);
         let eye = centre + distance * self.dice.direction_between(0.0, 0.7);
         self.camera(eye, target, 2.0 * (seen / distance).atan().to_degrees())
+    }
+
+    /// Flat things that face the camera. For a bare sky, it looks past them.
+    fn sheets(&mut self, setting: Setting) -> Camera {
+        self.workshop.texturing = 0.85;
+        for index in 0..self.dice.scale(2.0, 20.0) as usize {
+            let kind = if self.palette == MATTE {
+                Kind::Matte
+            } else {
+                self.dice.pick(&[Kind::Matte, Kind::Plastic, Kind::Unlit])
+            };
+            let radiance = self.dice.light_colour() * self.dice.scale(0.5, 30.0);
+            let material = match setting == Setting::EmittersOnBlack && index % 3 != 2 {
+                true => self.workshop.glowing(radiance, &mut self.dice),
+                false => self.workshop.material(kind, &mut self.dice),
+            };
+            let half_size = self.dice.scale(0.2, 1.2) * self.dice.within(vec3(0.15, 0.15, 1.0), Vec3::ONE);
+            let centre = self.dice.within(-Vec3::ONE, Vec3::ONE).with_z(0.002 * index as f32);
+            let turn = Quat::from_rotation_z(if self.dice.chance(0.6) { 0.0 } else { self.dice.between(0.0, TAU) });
+            let shape = if self.dice.chance(0.8) { shapes::square() } else { shapes::any(&mut self.dice) };
+            self.add(
+                shape,
+                material,
+                Affine3A::from_scale_rotation_translation(half_size * vec3(1.0, 1.0, 0.3), turn, centre),
+            );
+            self.sights.push(centre);
+        }
+        let slant = self.dice.pick(&[0.0, 1.0, 3.0]);
+        let eye = 4.0 * Vec3::Z + slant * self.dice.direction();
+        let (target, fov) = match setting {
+            Setting::BareSky => (eye + self.dice.direction_between(-0.7, 0.7), self.dice.scale(15.0, 100.0)),
+            _ => (Vec3::ZERO, self.dice.scale(15.0, 50.0)),
+        };
+        self.camera(eye, target, fov)
     }
 
     fn camera(&mut self, eye: Vec3, target: Vec3, fov: f32) -> Camera {
