@@ -52,7 +52,9 @@ def toned(light: Tensor) -> Tensor:
 
 def error(picture: Tensor, target: Tensor, dice: Tensor) -> Tensor:
     """The logarithm of each picture's MSE, so that halving the error counts the same in a clean picture as in a noisy one."""
-    exposure, backdrop = 0.3 * 16 ** (dice[:, :1] - 0.5), (1.3 * dice[:, 1:] - 0.4).clamp(min=0)
+    # A picture of little but lamps is seen at a far higher exposure than its usual brightness suggests.
+    stops = 4 * (dice[:, :1] - 0.5) + 40 * (dice[:, :1] - 0.88).clamp(min=0)
+    exposure, backdrop = 0.3 * 2**stops, (1.3 * dice[:, 1:] - 0.4).clamp(min=0)
     shown, wanted = (toned(exposure * one[:, :3] + backdrop * one[:, 3:]) for one in (picture, target))
     squares = (shown - wanted).square().mean(1) + 0.1 * (picture - target)[:, 3].square()
     return (squares.mean((1, 2)) + 5e-8).log()
@@ -65,8 +67,9 @@ def loss_and_gain(denoiser: network.Denoiser, batch: Batch, dice: Tensor) -> tup
     # Dropping fireflies would lower the error, and darken the picture.
     light, true_light = (one[:, :3].mean((1, 2, 3)).clamp(min=0) + 1e-4 for one in (clean, batch.target))
     light_lost = ((light / true_light).log() / 0.015).square().log1p()
-    gain = error(batch.raw, batch.target, dice) - own_error.detach()
-    return (own_error + 0.05 * light_lost).mean(), gain.mean()
+    gain = error(batch.raw, batch.target, dice) - own_error
+    # Harm counts three times.
+    return (own_error + 2 * (-gain).relu() + 0.05 * light_lost).mean(), gain.detach().mean()
 
 
 def replayable(step: Callable[[], None]) -> Callable[[], None]:
