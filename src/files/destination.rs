@@ -146,6 +146,10 @@ impl Destination {
     fn save_mean_and_view(&mut self, renderer: &mut Renderer, recipe: &Recipe) -> Result<PathBuf> {
         let mean = self.save_last_mean(renderer, recipe);
         if self.holds_mean {
+            // Only now, as the denoiser takes time, and whoever has sent the signal may not wait for that.
+            if self.owns_output && mean.is_ok() && renderer.settings().look.denoise {
+                whole_file::write(&self.output, &view_bytes(renderer, Some(recipe), self.format, &self.output)?)?;
+            }
             return mean;
         }
         // The picture may be far smaller than the mean, so it gets its try whatever became of that.

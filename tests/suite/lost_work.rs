@@ -87,6 +87,16 @@ fn each_signal_saves_the_mean_so_far() {
 }
 
 #[test]
+fn an_interrupted_exr_is_denoised_like_a_finished_one() {
+    let folder = Folder::new();
+    let ran = Rendering::start(&folder, &format!("{SMALL} {ENDLESS} --denoise -o a.exr")).end(libc::SIGINT);
+    ran.exits(130).says("denoised, interrupted").says("--resume a.exr -o a.exr");
+    let frames = samples(&folder, "a.exr") / 3;
+    folder.run(&format!("render {SMALL} --frames {frames} --denoise -o whole.exr")).exits(0);
+    assert!(folder.channels("a.exr") == folder.channels("whole.exr"));
+}
+
+#[test]
 fn an_interrupt_after_the_last_sample_leaves_a_checkpoint_that_only_needs_denoising() {
     const PICTURE: &str = "--size 480x270 --frames 1";
     let folder = Folder::new();

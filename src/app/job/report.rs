@@ -50,8 +50,9 @@ impl Report {
     pub fn print(&self, renderer: &mut Renderer, was_complete: bool) {
         let Self { output, device, samples, wall_seconds, rejected_samples, .. } = self;
         let noise = self.noise.map(|noise| format!(", noise {:.2}%", 100.0 * noise)).unwrap_or_default();
+        let denoised = if renderer.denoised().is_some() { ", then denoised" } else { "" };
         let ending = if was_complete { "" } else { ", interrupted" };
-        note!("{output}: {samples} samples a pixel in {wall_seconds:.1} s on {device}{noise}{ending}");
+        note!("{output}: {samples} samples a pixel in {wall_seconds:.1} s on {device}{noise}{denoised}{ending}");
 
         let Schedule { frames, until_noise, .. } = renderer.settings().schedule;
         let is_too_noisy = until_noise.is_some_and(|wanted| self.noise.is_none_or(|noise| noise > wanted));
