@@ -12,6 +12,8 @@ const KEPT: f32 = 0.97;
 const MOST_SAMPLES: f32 = 256.0;
 /// At rest the mean has taken over when it has this many times the samples that were carried over.
 const TAKEOVER: f32 = 4.0;
+/// A denoised picture has about the error of a mean with this many times its samples.
+const WORTH_OF_DENOISING: u32 = 16;
 /// A draft's pixel is shown as about this many each way. Their shapes cost a small share of what a path does.
 const FINER_THAN_DRAFT: u32 = 2;
 /// Blending this many pixels takes less time than one path.
@@ -32,8 +34,9 @@ struct Present {
     last: Option<View>,
     /// The samples from earlier views that a pixel stands for, if it has been in sight all along.
     carried: f32,
-    /// Those of the mean.
+    /// Those of the mean, or those that its denoised picture is worth.
     samples: u32,
+    is_denoised: bool,
     /// The picture once it has been made, and how many of them it has.
     blended: Option<(StandIn, u32)>,
     /// A blend that did not fit in one frame, with the rows that it has done.
@@ -162,8 +165,13 @@ impl Reprojection {
 
     /// To be called whenever the mean may have come further.
     pub fn note_samples(&mut self, renderer: &Renderer) {
-        if let Some(present) = self.present.as_mut().filter(|_| self.next.is_none()) {
-            present.samples = renderer.progress().samples;
+        let Some(present) = self.present.as_mut().filter(|_| self.next.is_none()) else { return };
+        let worth = denoised(renderer).map(|(_, samples)| samples.saturating_mul(WORTH_OF_DENOISING));
+        present.samples = worth.unwrap_or(renderer.progress().samples);
+        if std::mem::replace(&mut present.is_denoised, worth.is_some()) != worth.is_some() {
+            // The picture is of the other kind, so it is made anew.
+            present.blended = present.blended.map(|(picture, _)| (picture, 0));
+            present.under_way = None;
         }
     }
 
@@ -259,7 +267,16 @@ impl Reprojection {
         let total = |last: &Present| (last.carried * last.share_carried() + last.samples as f32).min(MOST_SAMPLES);
         let carried = last.as_ref().map_or(0.0, |last| total(last) * kept_between(&last.view, &view));
         let (last, fallback) = (last.as_ref().map(|last| last.view), last.map(Box::new));
-        self.present = Some(Present { view, last, carried, samples: 0, blended: None, under_way: None, fallback });
+        self.present = Some(Present {
+            view,
+            last,
+            carried,
+            samples: 0,
+            is_denoised: false,
+            blended: None,
+            under_way: None,
+            fallback,
+        });
         self.next = None;
         Ok(())
     }
@@ -273,7 +290,8 @@ impl Reprojection {
         let pixels = PIXELS_A_PATH * renderer.mean().pacer.budget();
         let affordable = if present.view.is_draft { u64::MAX } else { pixels / u64::from(width) };
         let rows = (affordable.clamp(1, rows_left.into()) as u32).next_multiple_of(GROUP[1]);
-        reprojector.blend(renderer.mean(), &constants, rows)?;
+        let mean_set = denoised(renderer).map_or(renderer.mean().images().set(), |(picture, _)| picture.set);
+        reprojector.blend(mean_set, &constants, rows)?;
         present.under_way =
             (rows < rows_left).then_some(ReprojectConstants { first_row: constants.first_row + rows, ..constants });
         if present.under_way.is_none() {
@@ -281,6 +299,11 @@ impl Reprojection {
         }
         Ok(())
     }
+}
+
+/// The denoised picture of the present mean, and its samples. Until it has a sample, the one on view is of the mean before.
+fn denoised(renderer: &Renderer) -> Option<(StandIn, u32)> {
+    renderer.denoised().filter(|_| renderer.progress().samples > 0 && renderer.past().is_none())
 }
 
 /// A change of the lens shows at once. The distance in focus is not counted, since it follows the camera's target.

@@ -77,10 +77,10 @@ impl Reprojector {
         StandIn { contents: Contents::of_other_picture(size, self.layers), set: self.pictures.sets[1 - self.last].raw }
     }
 
-    /// Makes some rows of the present picture anew, from the last one and the mean.
-    pub fn blend(&mut self, mean: &Accumulator, constants: &ReprojectConstants, rows: u32) -> Result<()> {
-        // The barrier after each trace has shown the mean and the shapes to this dispatch. But the last resolve may still be
-        // reading the picture that it overwrites, which takes only order.
+    /// Makes some rows of the present picture anew, from the last one and the mean. `mean_set` may read a stand-in for that.
+    pub fn blend(&mut self, mean_set: vk::DescriptorSet, constants: &ReprojectConstants, rows: u32) -> Result<()> {
+        // The barrier after each trace has shown the mean and the shapes to this dispatch, as the denoiser's has its picture.
+        // But the last resolve may still be reading the picture that it overwrites, which takes only order.
         let was_read = [vk::MemoryBarrier2 {
             src_stage_mask: Stage::COMPUTE_SHADER,
             src_access_mask: Access::NONE,
@@ -97,9 +97,9 @@ impl Reprojector {
             dst_access_mask: Access::SHADER_STORAGE_READ | Access::SHADER_STORAGE_WRITE,
             ..Default::default()
         }];
-        let sets = [self.pictures.sets[self.last].raw, mean.images().set(), self.shapes.images().set()];
+        let sets = [self.pictures.sets[self.last].raw, mean_set, self.shapes.images().set()];
         let (layout, [columns, rows]) = (*self.pipeline.layout, groups_covering([constants.now.width, rows]));
-        // SAFETY: the renderer waits for the device before it replaces or drops the mean's images.
+        // SAFETY: the renderer waits for the device before it replaces or drops the mean's images or the denoiser's.
         self.commands[0].submit(|device, cmd| unsafe {
             device.cmd_pipeline_barrier2(cmd, &vk::DependencyInfo::default().memory_barriers(&was_read));
             device.cmd_bind_pipeline(cmd, vk::PipelineBindPoint::COMPUTE, *self.pipeline.raw);

@@ -6,7 +6,7 @@ use glam::{DAffine3, DVec2, DVec3, Vec3, dvec3};
 use meanlight::internals::Session;
 use meanlight::render::Pixels;
 use meanlight::scene::{Camera, Description, Environment, Material, builtin};
-use meanlight::settings::Spp;
+use meanlight::settings::{Schedule, Spp};
 use meanlight::{Renderer, Scene, Settings};
 
 const SIZE: [u32; 2] = [128, 96];
@@ -99,6 +99,26 @@ fn so_does_one_of_a_staged_model_with_its_shadow() {
     (staged.staging.floor, staged.staging.has_backdrop) = (true, true);
     let settings = Settings { schedule: cornell().schedule, ..Settings::new(Scene::Model(staged), SIZE) };
     assert!(share_of_raw_error("staged", &settings, 1, PIXELS) <= 0.25);
+}
+
+#[test]
+fn a_denoised_picture_is_what_is_carried_along() {
+    let (gpu, plain) = (gpu(), cornell());
+    let mut clean = plain.clone();
+    clean.look.denoise = true;
+    let mut sessions = [&plain, &clean, &clean].map(|settings| rested(&gpu, settings, 2, PIXELS));
+    // The last is switched back before it moves.
+    sessions[2].apply(&Settings { schedule: Schedule { frames: 2, ..plain.schedule }, ..plain.clone() }).unwrap();
+    sessions[2].advance().unwrap();
+    finish(&mut sessions[2]);
+    sessions.iter_mut().for_each(|session| travel(session, 2, orbit));
+
+    let right = converged(&gpu, sessions[0].settings(), 128);
+    let [raw, denoised, raw_again] = sessions.map(|mut session| session.read_screen().unwrap());
+    keep("from-denoised", &denoised);
+    println!("from a denoised picture: {} against {}", distance(&denoised, &right), distance(&raw, &right));
+    assert!(distance(&denoised, &right) < 0.5 * distance(&raw, &right));
+    assert!(distance(&raw_again, &right) > 0.8 * distance(&raw, &right));
 }
 
 #[test]
