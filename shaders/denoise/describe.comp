@@ -104,10 +104,12 @@ void main() {
     vec2 relative_noise = max(vec2(all_noise, may_glow ? 0.0 : error.x) / local_brightness, noise.y);
     bool is_black = raw.rgb == vec3(0) && surface.a == 0.0;
     Coverage coverage = coverage_of(pixel);
+    float most_model = max(coverage.model, min(length(shape.xyz), 1.0));
+    // Where an outline is out of focus, it is chance which pixels' samples have met the model.
+    if (most_model == 0.0 && denoise.has_lens) most_model = length(shape_around.xyz);
     values[index_of(RAW, pixel, denoise.size)] = raw;
     // sketch.comp makes the sketch from this.
     values[index_of(SKETCH, pixel, denoise.size)] = vec4(log_albedo, glow);
     values[index_of(NOISE, pixel, denoise.size)] = vec4(min(relative_noise, 1e3), 1, 0);
-    values[index_of(UNFILTERED, pixel, denoise.size)] =
-        vec4(is_black, max(coverage.model, min(length(shape.xyz), 1.0)), coverage.model, coverage.backdrop);
+    values[index_of(UNFILTERED, pixel, denoise.size)] = vec4(is_black, most_model, coverage.model, coverage.backdrop);
 }

@@ -18,6 +18,7 @@ layout(push_constant) uniform DenoiseConstants {
     uint first_group;   // a step may be spread over several submits
     uint samples;
     bool has_backdrop;
+    bool has_lens;      // whether anything can be out of focus
     bool has_coarser;   // whether the level below has a say
     int source_planes;
     int first_weight;

@@ -143,6 +143,10 @@ impl Accumulator {
         self.constants.size
     }
 
+    pub fn has_lens(&self) -> bool {
+        self.constants.lens_radius > 0.0
+    }
+
     pub fn seed(&self) -> u32 {
         self.constants.seed
     }

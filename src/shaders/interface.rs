@@ -158,6 +158,7 @@ pub struct DenoiseConstants {
     pub first_group: u32,
     pub samples: u32,
     pub has_backdrop: u32,
+    pub has_lens: u32,
     pub has_coarser: u32,
     pub source_planes: u32,
     pub first_weight: u32,

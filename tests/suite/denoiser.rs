@@ -131,6 +131,24 @@ fn alpha_and_the_floors_shadow_are_cleaned_too_and_what_is_clear_or_opaque_stays
 }
 
 #[test]
+fn an_outline_that_is_out_of_focus_has_no_holes() {
+    let (gpu, mut picture) = (gpu(), staged_ball());
+    let camera = &mut picture.integral.camera;
+    (camera.aperture, camera.focus) = (0.6, Some(0.5 * camera.eye.distance(camera.target)));
+    let ([raw, clean], right) = (both(&gpu, &picture), render(&gpu, &with_samples(&picture, 256, 1)));
+    let brightest = right.values.iter().map(|pixel| pixel[0]).fold(0.0, f32::max);
+    let holes = |pixels: &Pixels<f32>| {
+        pixels
+            .values
+            .iter()
+            .zip(&right.values)
+            .filter(|(own, right)| own[0] == 0.0 && right[0] > 0.03 * brightest)
+            .count()
+    };
+    assert!(holes(&raw) > 20 && holes(&clean) == 0, "{} and {}", holes(&raw), holes(&clean));
+}
+
+#[test]
 fn a_denoised_exr_keeps_the_raw_mean_and_resumes() {
     let folder = Folder::new();
     let render = |arguments: &str| folder.run(&format!("render {arguments} --validate --json")).exits_clean().json();

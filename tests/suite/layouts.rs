@@ -49,7 +49,7 @@ fn structs_match_the_shaders() {
     assert_layout!(REPROJECT, ReprojectConstants: now last moved kept mean_size samples orthographic most_samples first_row);
     assert_layout!(REPROJECT, Sight: right width down height);
     assert_layout!(DENOISE.convolve, DenoiseConstants: picture_size tile_origin size other_size kept_from kept_to first_group samples
-        has_backdrop has_coarser source_planes first_weight);
+        has_backdrop has_lens has_coarser source_planes first_weight);
     assert_layout!(MAGNIFY, MagnifyConstants: size centre);
     assert_layout!(LAB_LATE_WRITE, TearConstants: size tile_origin action is_in_cache);
     for stage in PANEL {

@@ -174,7 +174,7 @@ impl Denoiser {
             device.cmd_pipeline_barrier2(cmd, &vk::DependencyInfo::default().memory_barriers(&was_read));
             for Dispatch { from, groups: [x, y] } in dispatches {
                 let step = &self.chain.steps[from.step];
-                let constants = constants(step, self.tiles[from.tile], from.group, mean.contents());
+                let constants = constants(step, self.tiles[from.tile], from.group, mean);
                 let sets = &[&source_sets[..step.operation.sources()], &[step.set.raw]].concat();
                 let (pipeline, point) = (self.network.pipeline(step.operation), vk::PipelineBindPoint::COMPUTE);
                 device.cmd_bind_pipeline(cmd, point, *pipeline.raw);
@@ -241,17 +241,19 @@ impl Denoiser {
     }
 }
 
-fn constants(step: &Step, tile: Tile, first_group: u32, mean: Contents) -> DenoiseConstants {
+fn constants(step: &Step, tile: Tile, first_group: u32, mean: &Accumulator) -> DenoiseConstants {
+    let Contents { size, samples, layers, .. } = mean.contents();
     DenoiseConstants {
-        picture_size: mean.size,
+        picture_size: size,
         tile_origin: tile.origin,
         size: size_at(step.level, tile.size),
         other_size: size_at(step.other_level.unwrap_or(step.level), tile.size),
         kept_from: tile.kept_from,
         kept_to: tile.kept_to,
         first_group,
-        samples: mean.samples,
-        has_backdrop: (mean.layers == Layers::Two).into(),
+        samples,
+        has_backdrop: (layers == Layers::Two).into(),
+        has_lens: mean.has_lens().into(),
         has_coarser: step.has_coarser().into(),
         source_planes: step.source_planes,
         first_weight: step.first_weight,
