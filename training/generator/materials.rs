@@ -10,6 +10,8 @@ pub enum Kind {
     Matte,
     Plastic,
     Metal,
+    /// No real thing is, but many models are.
+    PartlyMetal,
     Paint,
     Velvet,
     CutOut,
@@ -28,11 +30,12 @@ pub enum Kind {
 pub type Palette = &'static [(Kind, f32)];
 
 pub const MATTE: Palette = &[(Kind::Matte, 1.0)];
-pub const GLOSSY: Palette = EVERYTHING.split_at(8).0;
+pub const GLOSSY: Palette = EVERYTHING.split_at(9).0;
 pub const EVERYTHING: Palette = &[
     (Kind::Matte, 3.0),
     (Kind::Plastic, 8.0),
     (Kind::Metal, 3.5),
+    (Kind::PartlyMetal, 3.0),
     (Kind::Paint, 3.0),
     (Kind::Velvet, 1.5),
     (Kind::CutOut, 1.0),
@@ -71,6 +74,7 @@ impl Workshop {
             Kind::Matte => Material::matte(plastic.colour),
             Kind::Plastic | Kind::CutOut => plastic,
             Kind::Metal => Material { colour: metal.colour.lerp(Vec3::ONE, dice.between(0.0, 0.8)), ..metal },
+            Kind::PartlyMetal => Material { metallic: dice.between(0.2, 0.95), ..metal },
             Kind::Paint => Material {
                 metallic: dice.pick(&[0.0, 0.5, 1.0]),
                 roughness: dice.between(0.2, 0.6),
