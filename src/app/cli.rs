@@ -335,7 +335,7 @@ pub struct PictureArgs {
     /// Show and save the mean denoised. An EXR keeps the raw mean too, and can still be resumed
     #[arg(long, overrides_with = "no_denoise")]
     pub denoise: bool,
-    /// Leave the mean raw, also when resuming a denoised file [default]
+    /// Leave the mean raw, also when resuming a denoised file
     #[arg(long)]
     pub no_denoise: bool,
     /// Add these to an EXR, for compositing or for another denoiser
