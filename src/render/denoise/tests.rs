@@ -120,6 +120,7 @@ fn the_shaders_give_what_pytorch_gave_at_any_exposure_and_in_any_tiles() {
         let recorded = record
             .layer(RECORD_SIZE, |planes| [0, 1, 2, 3].map(|plane| planes[14 + plane] + planes[18 + plane]))
             .values;
+        assert!(record.samples > 16 || differences(&raw, &recorded).any(|difference| difference > 0.5));
         let mut picture = bench.denoise(record, RECORD_SIZE, brightness, u32::MAX, u64::MAX);
         picture.iter_mut().flat_map(|pixel| &mut pixel[..3]).for_each(|value| *value /= brightness);
         // PyTorch kept its planes in full floats.
