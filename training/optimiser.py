@@ -40,7 +40,7 @@ class Optimiser:
 
     @torch.no_grad()
     def step(self, gradient: Tensor, rate: Tensor) -> None:
-        """`rate` is a factor on the learning rates. A gradient that has overflowed counts as zero."""
+        """`rate` is a factor on the learning rates. A gradient that has overflowed moves nothing."""
         values, momentum, square, steps, usual_length, skipped = self.state.values()
         length = gradient.norm()
         is_sound = length.isfinite()
@@ -55,7 +55,7 @@ class Optimiser:
         ahead = torch.nn.functional.pad(gradient.lerp(momentum, MOMENTUM), (0, 1))
         back = self.places_back[:-1]
         muon = MUON_RATE * (orthogonalised(ahead[self.places]).flatten()[back] + WEIGHT_DECAY * values)
-        values -= rate * torch.where(back >= 0, muon, ADAM_RATE * momentum / (square.sqrt() + 1e-12))
+        values -= is_sound * rate * torch.where(back >= 0, muon, ADAM_RATE * momentum / (square.sqrt() + 1e-12))
         self.publish()
 
     @torch.no_grad()
