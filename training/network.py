@@ -120,11 +120,15 @@ def filtered_at_all_levels(results: list[Tensor], planes: Tensor) -> Tensor:
 
 
 def cleaned(results: list[Tensor], raw: Tensor, surface: Tensor) -> Tensor:
-    _, albedo_trust, glow_trust, _, log_shading = results[0][:, 24:].float().clamp(-10, 10).split([1, 1, 1, 1, 4], 1)
-    seen = (surface[:, :3] * albedo_trust.sigmoid()).exp() + glow_trust.exp() * surface[:, 3:]
+    """The clean light and share of the backdrop."""
+    trusts, log_shading = results[0][:, 25:].float().clamp(-10, 10).split([3, 4], 1)
+    albedo_trust, glow_trust, backdrop_trust = trusts.split(1, 1)
+    albedo = (surface[:, :3] * albedo_trust.sigmoid()).exp()
+    seen = albedo + glow_trust.exp() * surface[:, 3:] * albedo / brightness(albedo)
     sketch = log_shading.exp() * torch.cat([seen, torch.ones_like(albedo_trust)], 1)
     filtered_raw, filtered_sketch = filtered_at_all_levels(results, torch.cat([raw, sketch], 1)).split(4, 1)
-    return sketch / (filtered_sketch + 1e-20) * filtered_raw
+    light, backdrop = (sketch / (filtered_sketch + 1e-20) * filtered_raw).split([3, 1], 1)
+    return torch.cat([light, raw[:, 3:].lerp(backdrop, backdrop_trust.sigmoid())], 1)
 
 
 class Denoiser(nn.Module):
@@ -153,8 +157,8 @@ class Denoiser(nn.Module):
         parameters: list[Tensor] = list(self.parameters())
         return list(zip(parameters[::2], parameters[1::2], strict=True))
 
-    def results(self, planes: Tensor) -> list[Tensor]:
-        """Those of each level, from the finest on."""
+    def forward(self, planes: Tensor) -> list[Tensor]:
+        """The results of each level, from the finest on, for a description."""
         layers, encoded = iter(self.layers), []
         for level in range(len(CHANNELS)):
             planes = next(layers)(halved(planes) if level > 0 else planes).relu()
@@ -168,16 +172,10 @@ class Denoiser(nn.Module):
             results.insert(0, next(layers)(planes))
         return results
 
-    def forward(self, raw: Tensor, description: Tensor, surface: Tensor) -> Tensor:
-        """The clean light and share of the backdrop, given what `describe` gave. This much is trained."""
-        with torch.autocast("cuda", torch.float16, enabled=raw.is_cuda):
-            results = self.results(description.contiguous(memory_format=torch.channels_last))
-        return cleaned(results, raw, surface)
-
     def denoise(self, picture: Tensor, samples: Tensor) -> Tensor:
-        """The same with the safeguards of finish.comp."""
+        """With the safeguards of finish.comp, which are not trained."""
         description, surface, noise = describe(picture, samples, usual_brightness(picture))
-        raw, results = picture[:, :4], self.results(description)
+        raw, results = picture[:, :4], self(description)
         clean = cleaned(results, raw, surface)
         is_clear_or_opaque = (raw[:, 3:] == 0) | (raw[:, 3:] == 1)
         share_seen = ((clean - raw)[:, 3:].abs() / UNSEEN - 1).clamp(0, 1)

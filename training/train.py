@@ -27,6 +27,12 @@ HELD_OUT = 25
 STEPS_A_REPORT = 2000
 # It keeps the gradients of half floats from vanishing.
 LOSS_SCALE = 512
+WARM_UP_STEPS = 1000
+# Harm counts this many times more, once a third of the steps are done. A new network harms most pictures, so from the
+# start it would be driven towards kernels that change nothing.
+MOST_CAUTION = 2
+# Nothing else holds back the logit of a kernel that is saturated, and half floats overflow.
+LARGEST_FREE_RESULT = 30
 
 
 def arguments() -> argparse.Namespace:
@@ -34,10 +40,10 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--generator", type=Path, default=ROOT / "target/release/examples/training_pictures")
     parser.add_argument("--seconds", type=int, default=10**6)
-    parser.add_argument("--scenes", type=int, default=1100)
+    parser.add_argument("--scenes", type=int, default=1300)
     parser.add_argument("--side", type=int, default=192, help="of each picture, a multiple of 16")
     parser.add_argument("--most-samples", type=int, default=4096)
-    parser.add_argument("--steps", type=int, default=78_000)
+    parser.add_argument("--steps", type=int, default=84_000)
     parser.add_argument("--batch", type=int, default=24)
     parser.add_argument("--weights", type=Path, default=network.WEIGHTS)
     parser.add_argument("--record", type=Path, default=record.FIXTURE)
@@ -61,15 +67,17 @@ def error(picture: Tensor, target: Tensor, dice: Tensor) -> Tensor:
 
 
 @torch.compile(disable=not torch.cuda.is_available(), dynamic=False)
-def loss_and_gain(denoiser: network.Denoiser, batch: Batch, dice: Tensor) -> tuple[Tensor, Tensor]:
-    clean = denoiser(batch.raw, batch.description, batch.surface)
+def loss_and_gain(denoiser: network.Denoiser, batch: Batch, dice: Tensor, caution: Tensor) -> tuple[Tensor, Tensor]:
+    with torch.autocast("cuda", torch.float16, enabled=dice.is_cuda):
+        results = denoiser(batch.description)
+    clean = network.cleaned(results, batch.raw, batch.surface)
     own_error = error(clean, batch.target, dice)
     # Dropping fireflies would lower the error, and darken the picture.
     light, true_light = (one[:, :3].mean((1, 2, 3)).clamp(min=0) + 1e-4 for one in (clean, batch.target))
     light_lost = ((light / true_light).log() / 0.015).square().log1p()
     gain = error(batch.raw, batch.target, dice) - own_error
-    # Harm counts three times.
-    return (own_error + 2 * (-gain).relu() + 0.05 * light_lost).mean(), gain.detach().mean()
+    excess = torch.stack([(one.float().abs() - LARGEST_FREE_RESULT).relu().mean() for one in results]).sum()
+    return (own_error + caution * (-gain).relu() + 0.05 * light_lost).mean() + 0.1 * excess, gain.detach().mean()
 
 
 def replayable(step: Callable[[], None]) -> Callable[[], None]:
@@ -95,7 +103,7 @@ class Training:
         self.pictures = Pictures([path for index, path in enumerate(paths) if index % HELD_OUT], device)
         self.denoiser, self.batch = network.Denoiser().to(device), batch
         self.optimiser = Optimiser(list(self.denoiser.parameters()))
-        self.rate, self.gains = torch.zeros((), device=device), torch.zeros((), device=device)
+        self.rate, self.caution, self.gains = (torch.zeros((), device=device) for _ in range(3))
         # Recording must leave no trace.
         untouched = {name: value.clone() for name, value in self.optimiser.state.items()}
         self.step = replayable(self.take_step)
@@ -107,7 +115,8 @@ class Training:
         self.optimiser.publish()
 
     def try_on(self, pictures: Pictures) -> tuple[Tensor, Tensor]:
-        return loss_and_gain(self.denoiser, pictures.batch(self.batch), torch.rand(self.batch, 2, 1, 1, device=self.rate.device))
+        batch, dice = pictures.batch(self.batch), torch.rand(self.batch, 2, 1, 1, device=self.rate.device)
+        return loss_and_gain(self.denoiser, batch, dice, self.caution)
 
     def take_step(self) -> None:
         loss, gain = self.try_on(self.pictures)
@@ -120,7 +129,8 @@ class Training:
         torch.manual_seed(SEED + 1 + steps.start)
         self.gains.zero_()
         for step in steps:
-            self.rate.fill_(min((step + 1) / 300, 1 - step / total))
+            self.rate.fill_(min((step + 1) / WARM_UP_STEPS, 1 - step / total))
+            self.caution.fill_(MOST_CAUTION * min(1, 3 * step / total))
             self.step()
         torch.manual_seed(SEED)
         held_out = torch.stack([self.try_on(self.held_out)[1].detach() for _ in range(1 + len(steps) // 100)]).mean()

@@ -13,6 +13,9 @@ void main() {
     vec4 trust = clamp(from_halves(results[index_of(6, pixel, denoise.size)]), -10.0, 10.0);
     vec4 log_shading = clamp(from_halves(results[index_of(7, pixel, denoise.size)]), -10.0, 10.0);
     vec4 log_albedo_and_glow = values[index_of(SKETCH, pixel, denoise.size)];
-    vec3 surface = exp(log_albedo_and_glow.rgb / (1.0 + exp(-trust.y))) + exp(trust.z) * log_albedo_and_glow.a;
+    vec3 albedo = exp(log_albedo_and_glow.rgb / (1.0 + exp(-trust.y)));
+    // The glow has no colour of its own. What is seen in a mirror or through glass takes theirs.
+    vec3 tint = 3.0 * albedo / (albedo.r + albedo.g + albedo.b);
+    vec3 surface = albedo + exp(trust.z) * log_albedo_and_glow.a * tint;
     values[index_of(SKETCH, pixel, denoise.size)] = exp(log_shading) * vec4(surface, 1);
 }

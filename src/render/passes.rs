@@ -18,6 +18,8 @@ pub fn surface_samples(light_samples: u32) -> u32 {
 
 /// From these the denoiser knows edges and textures better than a few samples of light show them.
 pub const FEWEST_AUXILIARY_SAMPLES: u32 = 16;
+/// Up to this it has as many as the mean. With fewer, it would bring noise of its own to a fine texture.
+const MOST_AUXILIARY_SAMPLES: u32 = 256;
 
 pub fn surface_quantity(view: View) -> Option<Quantity> {
     match view {
@@ -61,7 +63,8 @@ pub fn requests(settings: &Settings, present: Progress, past: Option<Progress>) 
         view @ (View::Normals | View::Albedo) => surface_quantity(view).map(surface),
     };
     let kept = (!settings.passes.is_empty()).then(|| (Purpose::Surface, surface(Quantity::Surface)));
-    let auxiliary = request(Quantity::Auxiliary, 0, surface_samples(shown.samples).max(FEWEST_AUXILIARY_SAMPLES));
+    let auxiliary =
+        request(Quantity::Auxiliary, 0, shown.samples.clamp(FEWEST_AUXILIARY_SAMPLES, MOST_AUXILIARY_SAMPLES));
     let auxiliary = settings.look.shows_denoised().then_some((Purpose::Auxiliary, auxiliary));
     kept.into_iter().chain(view.map(|view| (Purpose::View, view))).chain(auxiliary).collect()
 }
