@@ -16,7 +16,7 @@ CHANNELS = (24, 48, 64, 80, 96)
 DESCRIPTION_CHANNELS, FINEST_RESULTS, COARSE_KERNEL_CHANNELS = 24, 32, 16
 DARK, DARK_ALBEDO, LEAST_NOISE, MOST_SAMPLES_TRAINED = 1 / 256, 0.03, 5e-4, 4096
 FEWEST_AUXILIARY_SAMPLES = 16
-UNSEEN, FADING_NOISE, FADED_NOISE, MANY_SAMPLES = 1 / 512, 1e-3, 3e-4, 1024
+UNSEEN, FADING_NOISE, FADED_NOISE, MANY_SAMPLES, PLAIN_NOISE = 1 / 512, 1e-3, 3e-4, 1024, 0.05
 
 
 def brightness(colour: Tensor) -> Tensor:
@@ -131,6 +131,14 @@ def cleaned(results: list[Tensor], raw: Tensor, surface: Tensor) -> Tensor:
     return torch.cat([light, raw[:, 3:].lerp(backdrop, backdrop_trust.sigmoid())], 1)
 
 
+def share_denoised_at(noise: Tensor, samples: Tensor) -> Tensor:
+    lateness = samples / MANY_SAMPLES
+    late_square = noise.square() / lateness.clamp(min=1)
+    share = (late_square - FADED_NOISE**2).clamp(min=0) / (late_square + FADING_NOISE**2)
+    quietness = PLAIN_NOISE**2 / (noise.square() + PLAIN_NOISE**2)
+    return share * (1 - 0.5 * quietness * (lateness - 1).clamp(0, 1))
+
+
 class Denoiser(nn.Module):
     def __init__(self) -> None:
         super().__init__()
@@ -184,9 +192,8 @@ class Denoiser(nn.Module):
         is_black = (raw[:, :3] == 0).all(1, keepdim=True) & (surface[:, 3:] == 0)
         noise = torch.cat([noise, torch.ones_like(noise[:, :1])], 1)
         all_noise, reflected_noise, within = filtered_at_all_levels(results, noise).split(1, 1)
-        square = (torch.where(is_black, reflected_noise, all_noise) / within.clamp(min=1e-20)).square()
-        square = square * (MANY_SAMPLES / samples).clamp(max=1)
-        return raw + (square - FADED_NOISE**2).clamp(min=0) / (square + FADING_NOISE**2) * (clean - raw)
+        noise = torch.where(is_black, reflected_noise, all_noise) / within.clamp(min=1e-20)
+        return raw + share_denoised_at(noise, samples) * (clean - raw)
 
     def save(self, path: Path) -> None:
         """In the order that convolve.comp loads them in."""

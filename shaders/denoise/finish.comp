@@ -15,10 +15,15 @@ const float UNSEEN = 1.0 / 512.0;
 const float FADING_NOISE = 1e-3, FADED_NOISE = 3e-4;
 // Past this, what noise is left is mostly at edges, of which the mean knows more than the network. So it fades sooner.
 const float MANY_SAMPLES = 1024.0;
+// Well below this noise, so long a mean is about as good as the network, and the average of the two is safer than either.
+const float PLAIN_NOISE = 0.05;
 
 float share_denoised_at(float noise) {
-    noise *= sqrt(min(MANY_SAMPLES / float(denoise.samples), 1.0));
-    return max(noise * noise - FADED_NOISE * FADED_NOISE, 0.0) / (noise * noise + FADING_NOISE * FADING_NOISE);
+    float lateness = float(denoise.samples) / MANY_SAMPLES;
+    float square = noise * noise, late_square = square / max(lateness, 1.0);
+    float share = max(late_square - FADED_NOISE * FADED_NOISE, 0.0) / (late_square + FADING_NOISE * FADING_NOISE);
+    float quietness = PLAIN_NOISE * PLAIN_NOISE / (square + PLAIN_NOISE * PLAIN_NOISE);
+    return share * (1.0 - 0.5 * quietness * clamp(lateness - 1.0, 0.0, 1.0));
 }
 
 void main() {
