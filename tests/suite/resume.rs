@@ -170,6 +170,34 @@ fn files_of_format_1_go_on_given_only_their_paths() {
     }
 }
 
+/// These too must open in every later release. Never make them anew.
+#[test]
+fn files_of_format_2_are_written_out_whole_and_go_on_with_no_other_flag() {
+    let folder = Folder::new();
+    let path = |name| fixture(name).display().to_string();
+    let staged = format!(
+        "{} --env {} --floor --background transparent --denoise --eye 0.5,1,4 --target 0,0,0 --aperture 0.05 \
+        --set material0.roughness=0.3",
+        path("format-1.gltf"),
+        path("dwaa.exr")
+    );
+    let staged_channels = "meanR meanG meanB halfDifference coverage backdrop shadow backdropDifference \
+        albedo.R albedo.G albedo.B normal.X normal.Y normal.Z Z";
+    for (file, flags, channels) in [
+        (path("format-2-spheres.exr"), "spheres --set large.radius=0.4", "R G B halfDifference"),
+        (path("format-2-staged.exr"), &staged, staged_channels),
+    ] {
+        folder.run(&format!("render --resume {file} --no-denoise -o same.exr")).exits(0).says("64 samples");
+        for channel in channels.split(' ') {
+            assert_eq!(folder.channel("same.exr", channel), folder.channel(&file, channel), "{channel}");
+        }
+        folder.run(&format!("render {flags} --size 16x9 --spp 2 --frames 64 -o whole.exr")).exits(0);
+        folder.run(&format!("render --resume {file} --frames 64 -o resumed.exr")).exits(0);
+        // The file may come from another device, so not bit for bit.
+        assert!(rms_difference(&folder.exr("resumed.exr"), &folder.exr("whole.exr")) < 0.01);
+    }
+}
+
 #[test]
 fn a_file_of_format_1_is_refused_for_another_model_or_environment() {
     let (folder, [.., (file, paths, _)]) = (Folder::new(), format_1_files());
