@@ -38,7 +38,7 @@ void main() {
     filter_at(pixel, filtered_raw, filtered_sketch, filtered_noise);
     vec4 clean = values[index_of(SKETCH, pixel, denoise.size)] / (filtered_sketch + 1e-20) * filtered_raw;
     // Kernels that suit the light would blur the model's outline, so the network may keep the backdrop's raw share.
-    float backdrop_trust = clamp(from_halves(results[index_of(6, pixel, denoise.size)]).w, -10.0, 10.0);
+    float backdrop_trust = clamp(from_halves(results[index_of(TRUST_PLANE, pixel, denoise.size)]).w, -10.0, 10.0);
     clean.a = mix(raw.a, clean.a, 1.0 / (1.0 + exp(-backdrop_trust)));
     // A mean at the very end of what floats can hold may overflow here.
     clean = mix(raw, clean, lessThan(abs(clean), vec4(1e37)));

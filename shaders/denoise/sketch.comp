@@ -9,9 +9,8 @@ layout(set = 0, binding = 1) buffer Values { vec4 values[]; };
 void main() {
     ivec2 pixel = own_place();
     if (pixel.y >= denoise.size.y) return;
-    // The 25 taps of level 0 end with this plane's x.
-    vec4 trust = clamp(from_halves(results[index_of(6, pixel, denoise.size)]), -10.0, 10.0);
-    vec4 log_shading = clamp(from_halves(results[index_of(7, pixel, denoise.size)]), -10.0, 10.0);
+    vec4 trust = clamp(from_halves(results[index_of(TRUST_PLANE, pixel, denoise.size)]), -10.0, 10.0);
+    vec4 log_shading = clamp(from_halves(results[index_of(SHADING_PLANE, pixel, denoise.size)]), -10.0, 10.0);
     vec4 log_albedo_and_glow = values[index_of(SKETCH, pixel, denoise.size)];
     vec3 albedo = exp(log_albedo_and_glow.rgb / (1.0 + exp(-trust.y)));
     // The glow has no colour of its own. What is seen in a mirror or through glass takes theirs.

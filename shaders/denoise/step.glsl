@@ -39,6 +39,8 @@ struct Unfiltered {
 // The planes that the network gives at each level start with the logits of its filter's taps: four into the level below,
 // and then those of its own.
 const int COARSE_KERNEL_PLANES = 4;
+// At level 0, the 25 taps end with the x of the first of these. Its y, z and w trust the albedo, the glow and the clean backdrop.
+const int TRUST_PLANE = 6, SHADING_PLANE = 7;
 
 uint own_group() {
     return denoise.first_group + gl_WorkGroupID.y;
