@@ -57,8 +57,7 @@ def picture(binary: Path, folder: Path, case: dict, samples: int, *more: str) ->
         return read(f"{scratch}/image.exr").clip(0, 65504)
 
 
-def references(binary: Path, folder: Path, case: dict, size: str, usual_samples: int) -> dict[str, np.ndarray]:
-    samples = int(os.environ.get("REFERENCE", usual_samples))
+def references(binary: Path, folder: Path, case: dict, size: str, samples: int) -> dict[str, np.ndarray]:
     return {f"reference{seed}": picture(binary, folder, case, samples, size, f"--seed={seed}") for seed in (1, 2)}
 
 
@@ -71,7 +70,7 @@ def render(binary: Path, out: Path, names: list[str]) -> None:
     out.mkdir(exist_ok=True)
     for name in names or cases:
         images = {f"{kind}{n}": picture(binary, *cases[name], n, size, *flags) for kind, flags in kinds.items() for n in SAMPLES}
-        images |= references(binary, *cases[name], size, 4096)
+        images |= references(binary, *cases[name], size, int(os.environ.get("REFERENCE", "4096")))
         np.savez_compressed(out / name, allow_pickle=False, **{key: image.astype("f2") for key, image in images.items()})
 
 
@@ -97,13 +96,13 @@ def score(out: Path) -> None:
 
 def harm(binary: Path, out: Path, names: list[str]) -> None:
     """Pictures with little noise but that of their edges, which a denoiser easily makes worse."""
-    sides = os.environ.get("SIZE", "64x40")
+    sides, samples = os.environ.get("SIZE", "64x40"), int(os.environ.get("REFERENCE", "8192"))
     size = f"--size={sides}"
     out.mkdir(exist_ok=True)
     print(f"{'error over the raw mean, at':28}{''.join(f'{n:7}' for n in QUIET_SAMPLES)} samples")
     for name, case in chosen(names, SCENES / "quiet.json").items():
-        if not (path := out / f"{name}-{sides}.npz").exists():
-            np.savez(path, allow_pickle=False, **references(binary, SCENES, case, size, 8192))
+        if not (path := out / f"{name}-{sides}-{samples}.npz").exists():
+            np.savez(path, allow_pickle=False, **references(binary, SCENES, case, size, samples))
         images = dict(np.load(path))
         raw, ours = (
             np.array([error(picture(binary, SCENES, case, n, size, flag), images) for n in QUIET_SAMPLES])
